@@ -1,0 +1,1 @@
+"""Plays conversations against agents, and grades and reviews them."""

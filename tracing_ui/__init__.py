@@ -1,0 +1,1 @@
+"""Receives, stores and shows OpenTelemetry traces and the tool calls in them."""

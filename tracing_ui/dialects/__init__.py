@@ -1,0 +1,1 @@
+"""Plain spans to tool calls and model calls, one module an instrumentation. No Django."""

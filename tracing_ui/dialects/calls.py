@@ -1,0 +1,79 @@
+"""What is read from spans: tool calls, model calls and their messages."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Outcome = Literal["ok", "error", "requested"]
+Source = Literal["tool_span", "model_span", "reported"]
+Role = Literal["tool", "model", "agent", "http", "other"]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One tool call. Whatever was not recorded is None."""
+
+    name: str
+    arguments: Any = None
+    result: Any = None
+    error: str | None = None
+    outcome: Outcome = "ok"
+    call_id: str | None = None
+    source: Source = "reported"
+    # Tells a tool that returned null from one whose result was not recorded.
+    returned_null: bool = False
+    # The tool's span, or the model span that asked for an inferred call.
+    trace_id: str | None = None
+    span_id: str | None = None
+    start_ns: int | None = None
+    end_ns: int | None = None
+    duration_ms: float | None = None
+    # The model response that asked for it, from 1.
+    round: int | None = None
+    # An ancestor of its span is missing, so it may be a copy of another call.
+    maybe_copy: bool = False
+    # The size in characters of a result that its sender replaced by a preview.
+    result_size: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A model's wish to call a tool."""
+
+    name: str
+    arguments: Any = None
+    call_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """`role` is system, user, assistant or tool. A tool message holds one result, in `content`."""
+
+    role: str
+    content: Any = None
+    requests: tuple[Request, ...] = ()
+    call_id: str | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OfferedTool:
+    name: str
+    description: str = ""
+    parameters: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCall:
+    """One request to a model. Messages and tools that were not recorded are None."""
+
+    trace_id: str
+    span_id: str
+    start_ns: int
+    end_ns: int
+    model: str | None = None
+    inputs: tuple[Message, ...] | None = None
+    outputs: tuple[Message, ...] | None = None
+    tools: tuple[OfferedTool, ...] | None = None
+    finish_reason: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
