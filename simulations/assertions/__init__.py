@@ -1,0 +1,1 @@
+"""Assertion shapes and matching. Nothing here imports Django."""

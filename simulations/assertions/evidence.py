@@ -1,0 +1,90 @@
+"""A conversation as it is graded: what was seen, and where something may have gone unseen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+Outcome = Literal["ok", "error", "requested"]
+Source = Literal["tool_span", "model_span", "reported"]
+
+# A value equal to this text, at any depth, is unknown.
+MASKED = "[masked]"
+
+
+@dataclass(frozen=True, slots=True)
+class SeenCall:
+    """One tool call. Whatever was not recorded is None."""
+
+    id: str
+    name: str
+    arguments: Any = None
+    result: Any = None
+    error: str | None = None
+    outcome: Outcome = "ok"
+    source: Source = "reported"
+    start_ns: int | None = None
+    end_ns: int | None = None
+    duration_ms: float | None = None
+    # The model response of its turn that asked for it, from 1.
+    round: int | None = None
+    # Its place in a list that the agent or a file reported.
+    position: int | None = None
+    maybe_copy: bool = False
+    arguments_cut: bool = False
+    result_cut: bool = False
+    # Tells a tool that returned null from one whose result was not recorded.
+    returned_null: bool = False
+    # Filled in by `Evidence.calls`.
+    turn: int = 0
+
+    @property
+    def arguments_known(self) -> bool:
+        return self.arguments is not None and not self.arguments_cut
+
+    @property
+    def result_known(self) -> bool:
+        return (self.result is not None or self.returned_null) and not self.result_cut
+
+    @property
+    def milliseconds(self) -> float | None:
+        # The times of a call rebuilt from a model span are not the tool's own.
+        if self.duration_ms is not None or self.source == "model_span":
+            return self.duration_ms
+        if self.start_ns is None or self.end_ns is None:
+            return None
+        return (self.end_ns - self.start_ns) / 1e6
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A user message, the reply and the calls between. `Turn(number)` alone is a turn left unplayed."""
+
+    number: int
+    user: str = ""
+    agent: str | None = None
+    complete: bool = False
+    calls: tuple[SeenCall, ...] = ()
+    rounds: int | None = None
+    # By round, the tools offered to the model: each name with its parameter schema, or None if that was not recorded.
+    # A round whose tools were not recorded is left out.
+    offered: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
+    # What else the model was told: system prompts and other inputs. None if its inputs were not recorded in full.
+    context: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`turns` are in order and numbered from 1. `destructive` names the tools so marked on the agent's page."""
+
+    turns: tuple[Turn, ...]
+    destructive: frozenset[str] = frozenset()
+
+    @cached_property
+    def calls(self) -> tuple[SeenCall, ...]:
+        return tuple(replace(call, turn=turn.number) for turn in self.turns for call in turn.calls)
+
+    @cached_property
+    def incomplete(self) -> tuple[int, ...]:
+        """The turns in which unseen calls may lie."""
+        return tuple(turn.number for turn in self.turns if not turn.complete)

@@ -1,0 +1,81 @@
+"""The Text match assertion: what the agent's replies say, whatever their case."""
+
+import time
+from typing import Any
+
+import regex
+
+from simulations.assertions.evidence import Evidence
+from simulations.assertions.fields import InvalidAssertion, read_choice, read_object, read_text, read_whole
+from simulations.assertions.verdicts import Verdict
+from simulations.assertions.wording import shorten, show, turn_words
+from tracing_ui.patterns import BadPattern, compile_pattern
+
+MAX_VALUE = 10_000
+TIMEOUT_SECONDS = 1.0
+OPS = ("contains", "not_contains", "matches")
+
+
+def clean(raw: dict[str, Any]) -> dict[str, Any]:
+    assertion = read_object(raw, ("type", "op", "value", "turn"))
+    assertion["op"] = read_choice(assertion.get("op", "contains"), OPS, "op")
+    value = assertion.get("value")
+    # YAML reads `value: 42` as a number.
+    assertion["value"] = read_text(str(value) if type(value) is int else value, "value", MAX_VALUE)
+    if "turn" in assertion:
+        assertion["turn"] = read_whole(assertion["turn"], "turn", 1)
+    if assertion["op"] == "matches":
+        try:
+            _pattern(assertion)
+        except BadPattern as error:
+            raise InvalidAssertion(f"value {error}.") from error
+    return assertion
+
+
+def describe(assertion: dict[str, Any]) -> str:
+    return _sentence(assertion, found=assertion["op"] != "not_contains") + "."
+
+
+def grade(assertion: dict[str, Any], evidence: Evidence) -> Verdict:
+    try:
+        pattern = _pattern(assertion)
+    except BadPattern as error:
+        return Verdict("inconclusive", f"The pattern {error}.")
+    wanted = assertion["op"] != "not_contains"
+    turns = [turn for turn in evidence.turns if assertion.get("turn", turn.number) == turn.number]
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    for turn in turns:
+        if turn.agent is None:
+            continue
+        try:
+            found = pattern.search(turn.agent, timeout=max(deadline - time.monotonic(), 0.001), concurrent=True)
+        except (TimeoutError, MemoryError):
+            reason = f"The search of turn {turn.number} was stopped after {TIMEOUT_SECONDS:g} s. Simplify the pattern."
+            return Verdict("inconclusive", reason, turn=turn.number)
+        if found:
+            said = f"The reply in turn {turn.number} says {_excerpt(turn.agent, found.start(), found.end())}"
+            if wanted:
+                return Verdict("pass", f"{said}.", turn=turn.number)
+            return Verdict("fail", f"{said}, but must not contain {show(assertion['value'])}.", turn=turn.number)
+    absent = _sentence(assertion, found=False)
+    if unheard := [turn.number for turn in turns if turn.agent is None and not turn.complete]:
+        return Verdict("inconclusive", f"{absent}, but no reply came for {turn_words(unheard)}.", turn=unheard[0])
+    return Verdict("fail" if wanted else "pass", f"{absent}.")
+
+
+def _pattern(assertion: dict[str, Any]) -> regex.Pattern[str]:
+    if assertion["op"] == "matches":
+        return compile_pattern(assertion["value"], ignore_case=True)
+    return regex.compile(regex.escape(assertion["value"]), regex.IGNORECASE | regex.FULLCASE)
+
+
+def _sentence(assertion: dict[str, Any], *, found: bool) -> str:
+    value = assertion["value"]
+    what = f"matches /{shorten(value)}/" if assertion["op"] == "matches" else f"contains {show(value)}"
+    where = f" in turn {assertion['turn']}" if "turn" in assertion else ""
+    return f"{'A' if found else 'No'} reply{where} {what}"
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    start, end = max(start - 30, 0), min(end, start + 100) + 30
+    return f"“{'…' if start else ''}{' '.join(text[start:end].split())}{'…' if end < len(text) else ''}”"

@@ -1,0 +1,55 @@
+"""The Tool calls assertion: what the agent must call, and what it must never call."""
+
+from typing import Any
+
+from simulations.assertions.entries import ANY_TOOL, clean_entry, entry_words
+from simulations.assertions.fields import EmptyAssertion, InvalidAssertion, read_choice, read_object
+from simulations.assertions.wording import series, show
+
+MAX_ENTRIES = 200
+DEFAULT_MODE = "unordered"
+MATCH_MODES = {
+    "contains": "Calls {all}{any_order}; other calls are allowed.",
+    "in_order": "Calls {sequence}; other calls are allowed.",
+    "strict": "Calls {sequence}, and nothing else.",
+    "unordered": "Calls {all}{any_order}, and nothing else.",
+    "within": "Calls nothing but {any}.",
+}
+
+
+def clean(raw: dict[str, Any]) -> dict[str, Any]:
+    assertion = read_object(raw, ("type", "match_mode", "expected", "forbidden"))
+    if "match_mode" in assertion:
+        assertion["match_mode"] = read_choice(assertion["match_mode"], MATCH_MODES, "match_mode")
+    for field in ("expected", "forbidden"):
+        if field not in assertion:
+            continue
+        entries = assertion[field]
+        if not isinstance(entries, list):
+            raise InvalidAssertion(f"{field} must be a list of calls, not {show(entries)}.")
+        if len(entries) > MAX_ENTRIES:
+            raise InvalidAssertion(f"{field} lists more than {MAX_ENTRIES} calls.")
+        assertion[field] = [clean_entry(entry, f"{field} call {n}, ") for n, entry in enumerate(entries, 1)]
+    if any(entry["name"] == ANY_TOOL for entry in assertion.get("expected", ())):
+        raise InvalidAssertion(f'expected must name its tools: "{ANY_TOOL}" is for forbidden only.')
+    if not assertion.get("expected") and not assertion.get("forbidden"):
+        raise EmptyAssertion(
+            f'expected and forbidden are both empty, so nothing is checked. To allow no call, forbid "{ANY_TOOL}".'
+        )
+    return assertion
+
+
+def describe(assertion: dict[str, Any]) -> str:
+    sentences = []
+    if words := [entry_words(entry) for entry in assertion.get("expected", ())]:
+        sentences.append(
+            MATCH_MODES[assertion.get("match_mode", DEFAULT_MODE)].format(
+                all=series(words),
+                any=series(words, "or"),
+                sequence=series(words, "then") if len(words) > 8 else ", then ".join(words),
+                any_order=" in any order" if len(words) > 1 else "",
+            )
+        )
+    if forbidden := assertion.get("forbidden"):
+        sentences.append(f"Never calls {series(map(entry_words, forbidden), 'or')}.")
+    return " ".join(sentences)

@@ -1,0 +1,51 @@
+"""The three verdicts, and how several become one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+Result = Literal["pass", "fail", "inconclusive"]
+Status = Literal["matched", "differs", "missing", "extra", "misplaced", "unknown", "other", "forbidden", "absent"]
+
+
+class Row(TypedDict):
+    """One line of the side-by-side view: an entry of the assertion, a call, or the two paired."""
+
+    status: Status
+    expected: dict[str, Any] | None
+    actual: dict[str, Any] | None
+    note: str
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    verdict: Result
+    reason: str
+    call_id: str | None = None
+    turn: int | None = None
+    rows: tuple[Row, ...] = ()
+
+
+def worst(results: Iterable[Result]) -> Result:
+    """Fail beats inconclusive, which beats pass."""
+    seen = set(results)
+    if "fail" in seen:
+        return "fail"
+    return "inconclusive" if "inconclusive" in seen else "pass"
+
+
+def combine(parts: Sequence[Verdict]) -> Verdict:
+    """One verdict for the parts of an assertion, with the reasons of those that decide it."""
+    result = worst(part.verdict for part in parts)
+    deciding = [part for part in parts if part.verdict == result]
+    linked = next((part for part in deciding if part.call_id), deciding[0])
+    reason = " ".join(dict.fromkeys(part.reason for part in deciding))
+    return Verdict(result, reason, linked.call_id, linked.turn, tuple(row for part in parts for row in part.rows))
+
+
+def conversation_verdict(
+    assertions: Iterable[Result], *, agent_erred: bool = False, simulator_erred: bool = False, cancelled: bool = False
+) -> Result:
+    if agent_erred:
+        return "fail"
+    return worst([*assertions, "inconclusive" if simulator_erred or cancelled else "pass"])

@@ -1,0 +1,46 @@
+"""The small phrases that reasons are made of."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from simulations.assertions.evidence import SeenCall
+
+
+def shorten(text: str, most: int = 80) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def show(value: Any, most: int = 80) -> str:
+    return shorten(json.dumps(value, ensure_ascii=False, default=str), most)
+
+
+def signature(name: str, arguments: Any) -> str:
+    """Such as `refund(order_id="ORD-1")`, or the bare name where there are no arguments to show."""
+    if not isinstance(arguments, dict) or not arguments:
+        return shorten(name)
+    listed = ", ".join(f"{key}={show(value, 50)}" for key, value in arguments.items())
+    return f"{shorten(name)}({shorten(listed, 120)})"
+
+
+def call_words(call: SeenCall) -> str:
+    return signature(call.name, call.arguments)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def series(words: Iterable[str], last: str = "and", most: int = 8) -> str:
+    items = list(words)
+    if len(items) > most:
+        items[most - 1 :] = [f"{len(items) - most + 1} more"]
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def turn_words(numbers: Sequence[int]) -> str:
+    return f"turn{'s' if len(numbers) > 1 else ''} {series(map(str, numbers))}"
+
+
+def not_captured(numbers: Sequence[int]) -> str:
+    return f"{turn_words(numbers)} {'were' if len(numbers) > 1 else 'was'} not fully captured"
