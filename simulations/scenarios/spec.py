@@ -12,7 +12,7 @@ MAX_TURNS = 50
 MAX_NAME_LENGTH = 200
 MAX_TAG_LENGTH = 50
 MAX_DEPTH = 32
-_TRUTH = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+TRUTH = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 
 
 class InvalidScenario(ValueError):
@@ -138,7 +138,7 @@ def _checklist(value: object) -> tuple[dict[str, Any], ...]:
         if not description:
             raise InvalidScenario(key, f"Checklist item {number} has no description.")
         typed = parts.get("mandatory")
-        mandatory = True if typed in (None, "") else _TRUTH.get(str(typed).strip().lower())
+        mandatory = True if typed in (None, "") else TRUTH.get(str(typed).strip().lower())
         if mandatory is None:
             raise InvalidScenario(key, f"Checklist item {number}: mandatory must be true or false, not {typed!r:.40}.")
         satisfied_when = _text(key, parts.get("satisfied_when"), f"satisfied_when of checklist item {number}")

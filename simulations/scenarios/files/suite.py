@@ -1,0 +1,88 @@
+"""A suite: an agent, its scenarios and a simulation in one file, kept in the agent's own repository."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from simulations.scenarios.files.reading import limited_text, placed, read_documents
+from simulations.scenarios.files.records import clean_records
+from simulations.scenarios.files.text import InvalidFile, named
+from simulations.scenarios.spec import TRUTH, ScenarioSpec
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SWITCHES = ("capture_tool_calls", "finish_early")
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    """`agent` and `simulation` are bodies for the API, which checks their fields. Both have a `name`."""
+
+    agent: dict[str, Any]
+    scenarios: tuple[ScenarioSpec, ...]
+    simulation: dict[str, Any]
+    warnings: tuple[str, ...] = ()
+
+
+def read_suite(data: bytes, filename: str, environment: Mapping[str, str] = os.environ) -> Suite:
+    """Raises InvalidFile. A simulation with no name takes the agent's."""
+    with named(filename):
+        _, documents = read_documents(limited_text(data))
+        if len(documents) != 1 or not isinstance(suite := documents[0], dict):
+            raise InvalidFile("A suite is one YAML or JSON object with `agent`, `scenarios` and `simulation`.")
+        agent = _agent(_section(suite, "agent"), environment)
+        simulation = _simulation({"name": agent["name"]} | _section(suite, "simulation"))
+        if not isinstance(suite.get("scenarios"), list):
+            raise InvalidFile("A suite needs a list of scenarios.", "scenarios")
+        scenarios, warnings = clean_records(placed(suite["scenarios"]))
+        name, count = Counter(spec.name for spec in scenarios).most_common(1)[0]
+        if count > 1:
+            raise InvalidFile(f"{count} scenarios are named {name!r}. A suite finds them by name.", "scenarios")
+        ignored = [key for key in suite if key not in ("agent", "scenarios", "simulation", "format")]
+        warnings += tuple(f"{key!r} is no part of a suite and was ignored." for key in ignored if key[:2] != "x-")
+        return Suite(agent, scenarios, simulation, warnings)
+
+
+def _section(suite: Mapping[str, Any], key: str) -> dict[str, Any]:
+    section = suite.get(key) or {}
+    section = {"name": section} if isinstance(section, str) else section
+    if not isinstance(section, dict):
+        raise InvalidFile("This must be a name, or an object of fields.", key)
+    return {field: value for field, value in section.items() if value is not None}
+
+
+def _agent(agent: dict[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    if not isinstance(agent.get("name"), str) or not agent["name"].strip():
+        raise InvalidFile("A suite needs an agent with a name.", "agent.name")
+    for key in agent.keys() & {"url", "setup_url"}:
+        agent[key] = _expand(agent[key], environment, f"agent.{key}")
+    if "headers" in agent:
+        if not isinstance(agent["headers"], dict):
+            raise InvalidFile("Headers are names with values.", "agent.headers")
+        agent["headers"] = {
+            name: _expand(value, environment, f"agent.headers.{name}") for name, value in agent["headers"].items()
+        }
+    return agent
+
+
+def _simulation(simulation: dict[str, Any]) -> dict[str, Any]:
+    for key in simulation.keys() & _SWITCHES:
+        simulation[key] = TRUTH.get(str(simulation[key]).lower())
+        if simulation[key] is None:
+            raise InvalidFile("This must be true or false.", f"simulation.{key}")
+    return simulation
+
+
+def _expand(text: object, environment: Mapping[str, str], place: str) -> str:
+    def value(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[0][1:]
+        if match[2] not in environment:
+            raise InvalidFile(f"The environment variable {match[2]} is not set.", place)
+        return environment[match[2]]
+
+    if not isinstance(text, str):
+        raise InvalidFile("This must be text.", place)
+    return _VARIABLE.sub(value, text)
