@@ -48,7 +48,7 @@ def limited_text(data: bytes) -> str:
 
 
 def _is_yaml(text: str, rows_above_header: int) -> bool:
-    """A line of YAML such as `- script:` or `tags: [a, goal, b]` can pass for a header, but then YAML leads up to it."""
+    """A line of YAML such as `- script:` or `tags: [a, goal, b]` can pass for a header, but YAML leads up to it."""
     return bool(_YAML_START.search("\n".join(text.split("\n", rows_above_header + 1)[:-1])))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from textwrap import shorten
 from typing import Any
 
+from simulations.assertions.shapes import EmptyAssertion, InvalidAssertion, clean_assertions
 from simulations.scenarios.files.text import InvalidFile
 from simulations.scenarios.spec import InvalidScenario, ScenarioSpec, clean_spec
 
@@ -84,9 +85,8 @@ def _drop_idle_assertions(raw: dict[str, Any]) -> bool:
 
 
 def _is_idle(assertion: object) -> bool:
-    # Another key with a value may be a misspelt `expected`, which deserves an error.
-    return (
-        isinstance(assertion, Mapping)
-        and assertion.get("type") == "tool_calls"
-        and not any(value for key, value in assertion.items() if key not in ("type", "match_mode"))
-    )
+    try:
+        clean_assertions([assertion])
+    except InvalidAssertion as error:
+        return isinstance(error, EmptyAssertion)
+    return False
