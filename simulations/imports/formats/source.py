@@ -1,0 +1,85 @@
+"""An uploaded file as JSON records that know their line."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+import msgspec
+
+from simulations.scenarios.files.text import InvalidFile, decode, json_documents
+
+MAX_DEPTH = 100
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """One line of JSON Lines, one item of a file that is a list, or a whole file that is an object."""
+
+    value: Any
+    place: str
+
+    def has(self, *keys: str) -> bool:
+        return isinstance(self.value, dict) and all(key in self.value for key in keys)
+
+    def shaped(self, shape: type[T]) -> T:
+        try:
+            return msgspec.convert(self.value, shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise InvalidFile(f"{error}.", self.place) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    records: Sequence[Record]
+    warnings: list[str] = field(default_factory=list)
+
+    def title(self, index: int) -> str:
+        """A name for a record that has none."""
+        stem = PurePosixPath(self.name).stem or "Conversation"
+        return stem if len(self.records) == 1 else f"{stem} {index + 1}"
+
+
+def read_source(name: str, data: bytes) -> Source:
+    text = decode(data)
+    documents = list(json_documents(text))
+    if len(documents) == 1 and isinstance(items := documents[0][1], list):
+        documents = list(zip(_item_lines(text, len(items)), items, strict=True))
+    if not documents:
+        raise InvalidFile("The file holds an empty list.")
+    return Source(name, [Record(_storable(value, f"line {line}"), f"line {line}") for line, value in documents])
+
+
+def _item_lines(text: str, count: int) -> Iterator[int]:
+    """The line on which each item of a valid JSON list starts."""
+    decoder, line, counted, end = json.JSONDecoder(), 1, 0, text.index("[") + 1
+    for _ in range(count):
+        start = gap.end() if (gap := _BETWEEN_ITEMS.match(text, end)) else end
+        line, counted = line + text.count("\n", counted, start), start
+        end = decoder.raw_decode(text, start)[1]
+        yield line
+
+
+def _storable(value: Any, place: str, depth: int = 0) -> Any:
+    """Replace what a database refuses: NUL, half a character, and the NaN that Python writes into JSON."""
+    if isinstance(value, str):
+        return value if value.isascii() and "\0" not in value else _UNSTORABLE.sub("\ufffd", value)
+    if depth > MAX_DEPTH:
+        raise InvalidFile(f"The JSON is nested more than {MAX_DEPTH} levels deep.", place)
+    if isinstance(value, dict):
+        for key, item in value.items():
+            value[key] = _storable(item, place, depth + 1)
+        if _UNSTORABLE.search("".join(value)):
+            return {_storable(key, place): item for key, item in value.items()}
+    elif isinstance(value, list):
+        value[:] = [_storable(item, place, depth + 1) for item in value]
+    elif isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    return value
