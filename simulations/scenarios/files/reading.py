@@ -14,7 +14,7 @@ from simulations.scenarios.spec import ScenarioSpec
 MAX_BYTES = 10 * 2**20
 OWN_FORMAT = "callsheet.scenarios/1"
 _OWN_KEYS = {"script", "max_turns", "variables", "tags"}
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+_JSON_START = re.compile(r'\s*(?://.*\n\s*)*(\{\s*["}]|\[\s*[{\]])')
 _YAML_START = re.compile(r"^(---|(scenarios|items|data) *:[ \t]*(#.*|\[.*|&\S+)?\r?$|- +\w+:\s)", re.MULTILINE)
 
 

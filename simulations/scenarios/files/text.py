@@ -23,12 +23,12 @@ class InvalidFile(ValueError):
 
 
 @contextmanager
-def named(filename: str, place: str = "") -> Iterator[None]:
-    """Have any InvalidFile raised inside name this file, and this place unless it has its own."""
+def named(filename: str) -> Iterator[None]:
+    """Have any InvalidFile raised inside name this file."""
     try:
         yield
     except InvalidFile as error:
-        error.filename, error.place = filename, error.place or place
+        error.filename = error.filename or filename
         raise
 
 
@@ -42,6 +42,8 @@ def decode(data: bytes) -> str:
         raise InvalidFile("This is not UTF-8 text. Save the file as UTF-8.", f"line {line}") from None
     if not _NOT_SPACE.search(text):
         raise InvalidFile("The file is empty.")
+    if text.startswith("```"):
+        raise InvalidFile("The content is wrapped in a Markdown fence. Remove the ``` lines.", "line 1")
     return text
 
 
@@ -68,4 +70,8 @@ def _syntax_error(error: json.JSONDecodeError, line: int, start: int) -> Invalid
     if error.lineno > line and len(first.strip()) > 1 and rest.lstrip("\r\n")[:1] in ("{", "") and first[0] == "{":
         return InvalidFile("This is not valid JSON: the line ends before its value does.", f"line {line}")
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    if error.doc.startswith(("//", "/*", "#"), error.pos):
+        cause = "JSON has no comments, and one starts"
+    elif error.doc.startswith(("}", "]"), error.pos) and error.doc[: error.pos].rstrip().endswith(","):
+        cause = "a comma comes last before the bracket"
     return InvalidFile(f"This is not valid JSON: {cause} at column {error.colno}.", f"line {error.lineno}")
