@@ -1,0 +1,56 @@
+"""Reads cases.toml: the agents that can be recorded, and the settings of each recording."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+REPOSITORY = HERE.parents[1]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    source: str
+    agent: str
+    """Names the environment, which an agent's cases share."""
+    file: str
+    packages: list[str]
+    framework: str
+    """The table of frameworks.toml whose `setup` lines the agent runs."""
+    without: list[str] = field(default_factory=list)
+    """Lines of the set-up that hold one of these texts are left out."""
+    env: dict[str, str] = field(default_factory=dict)
+    script: str = "calls_then_text"
+    mcp_server: bool = False
+    content: bool = True
+    """Whether the spans carry arguments and results."""
+    error: str | None = None
+    """What the spans say of a failure, where that is not the exception's text."""
+    kept: bool = True
+    """False for a run that only proves the set-up lines, and writes no fixture."""
+
+    @property
+    def is_node(self) -> bool:
+        return self.file.endswith(".mjs")
+
+    @property
+    def versions(self) -> dict[str, str]:
+        pins = (package.rsplit("@" if self.is_node else "==", 1) for package in self.packages)
+        return dict(sorted((name.partition("[")[0], version) for name, version in pins))
+
+    @property
+    def setup(self) -> str:
+        frameworks = tomllib.loads((REPOSITORY / "simulations/agents/frameworks.toml").read_text())
+        lines = frameworks[self.framework]["setup"].splitlines(keepends=True)
+        return "".join(line for line in lines if not any(text in line for text in self.without))
+
+
+def load_cases() -> dict[str, Case]:
+    listed = tomllib.loads((HERE / "cases.toml").read_text())
+    cases = {}
+    for agent, shared in listed["agents"].items():
+        shared["packages"] += listed["servers"][shared.pop("server")]
+        for name, own in shared.pop("cases").items():
+            cases[name] = Case(name=name, agent=agent, **(shared | own))
+    return cases
