@@ -53,6 +53,8 @@ class Message:
     requests: tuple[Request, ...] = ()
     call_id: str | None = None
     name: str | None = None
+    # The sender marked this result as a failure.
+    failed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,80 @@
+"""How an instrumentation says where it keeps things."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from tracing_ui.dialects.values import as_label, dig, unflatten
+from tracing_ui.otlp.spans import Span
+
+# A handoff stands for a model's `transfer_to_…` call, a batch follows parallel calls, and a step is any other span.
+Kind = Literal["tool", "model", "agent", "handoff", "batch", "step", "http"]
+# An attribute's name, or a function that gives None for what the span does not hold.
+Place = str | Callable[[Span], Any]
+Places = tuple[Place, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """Several dialects may apply to a span. Each thing is read from the first place that holds it."""
+
+    framework: str | None
+    # It applies to a span whose scope starts with one of `scopes`, or that has one of the attributes in `marks`.
+    scopes: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()
+    kind: Callable[[Span], Kind | None] = lambda span: None
+    thread_id: Places = ()
+
+    tool_name: Places = ()
+    call_id: Places = ()
+    arguments: Places = ()
+    result: Places = ()
+    # Text that a place holds only when the tool failed.
+    error: Places = ()
+    # Each takes the framework's envelope off a value, and leaves a value without one alone.
+    unwrap_arguments: Callable[[Any], Any] = lambda value: value
+    unwrap_result: Callable[[Any], Any] = lambda value: value
+    # Exceptions by which the framework pauses a call, and by which it ends one that went well.
+    pauses: tuple[str, ...] = ()
+    signals: tuple[str, ...] = ()
+    # A caller may know its tools under a prefix, as `shop_search` for `search`.
+    prefixed_by_callers: bool = False
+
+    model: Places = ()
+    instructions: Places = ()
+    inputs: Places = ()
+    outputs: Places = ()
+    offered_tools: Places = ()
+    finish_reason: Places = ()
+    input_tokens: Places = ()
+    output_tokens: Places = ()
+    # An agent asks the model again only to give it results.
+    loops_for_tools_only: bool = False
+
+    def applies_to(self, span: Span) -> bool:
+        return span.scope.startswith(self.scopes) or not span.attributes.keys().isdisjoint(self.marks)
+
+
+def kind_from(key: str, kinds: Mapping[str, Kind], otherwise: Kind | None = None) -> Callable[[Span], Kind | None]:
+    """The kind that an attribute names, in any letter case. `otherwise` is for a value that is not in `kinds`."""
+
+    def kind(span: Span) -> Kind | None:
+        value = as_label(span.attributes.get(key))
+        return kinds.get(value.lower(), otherwise) if value else None
+
+    return kind
+
+
+def inside(key: str, *path: str) -> Place:
+    """A member of the JSON object in an attribute."""
+    return lambda span: dig(span.attributes.get(key), *path)
+
+
+def flattened(prefix: str) -> Place:
+    return lambda span: unflatten(span.attributes, prefix)
+
+
+def in_event(name: str, key: str) -> Place:
+    return lambda span: next(
+        (event.attributes[key] for event in span.events if event.name == name and key in event.attributes), None
+    )

@@ -1,0 +1,88 @@
+"""Tool spans to calls: each execution once, however many spans saw it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+
+from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.merging import filled, with_ending_of
+from tracing_ui.dialects.outcomes import with_outcome
+from tracing_ui.dialects.spans import Node
+from tracing_ui.dialects.tree import Tree, start_order
+from tracing_ui.dialects.values import as_label, parse_value
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    call: Call
+    node: Node
+    # Another tool made this call, with no model in between.
+    nested: bool
+
+
+def read_executions(tree: Tree) -> list[Execution]:
+    calls = {node: _read_call(node, attached=node in tree.attached) for node in tree.of_kind("tool")}
+    if not calls:
+        return []
+    above = tree.nearest({"tool", "agent"})
+    outermost: dict[Node, Node] = {}
+    for node in tree.downward:
+        if node in calls and (outer := above.get(node)) and outer in calls and _is_inner_span(node, outer, calls):
+            outer = outermost[node] = outermost.get(outer, outer)
+            calls[outer] = _joined(calls[outer], calls[node])
+
+    # One instrumentation may use an id again, so its nth call with an id is another's nth.
+    seen: Counter[object] = Counter()
+    copies: dict[object, list[Node]] = defaultdict(list)
+    for node, call in calls.items():
+        if node not in outermost:
+            key = (call.call_id, call.name)
+            seen[key, node.instrumentation] += 1
+            copies[(key, seen[key, node.instrumentation]) if call.call_id else node].append(node)
+
+    executions = []
+    for first, *others in copies.values():
+        call = calls[first]
+        for other in others:
+            call = _joined(call, calls[other])
+        executions.append(Execution(call, first, nested=above.get(first) in calls))
+    return sorted(executions, key=lambda execution: start_order(execution.node))
+
+
+def _read_call(node: Node, *, attached: bool) -> Call:
+    span = node.span
+    arguments = parse_value(next(node.values("arguments"), None))
+    for dialect in node.dialects:
+        arguments = dialect.unwrap_arguments(arguments)
+    timed = 0 < span.start_ns <= span.end_ns
+    call = Call(
+        name=node.read("tool_name", as_label) or span.name or "(unnamed)",
+        arguments=arguments,
+        call_id=node.read("call_id", as_label),
+        source="tool_span",
+        trace_id=span.trace_id,
+        span_id=span.span_id,
+        start_ns=span.start_ns,
+        end_ns=max(span.start_ns, span.end_ns),
+        duration_ms=(span.end_ns - span.start_ns) / 1e6 if timed else None,
+        maybe_copy=not attached,
+    )
+    return with_outcome(call, node)
+
+
+def _is_inner_span(node: Node, outer: Node, calls: dict[Node, Call]) -> bool:
+    """Whether a tool span directly beneath another is the same call, seen from further in."""
+    inner_call, outer_call = calls[node], calls[outer]
+    ids = {inner_call.call_id, outer_call.call_id} - {None}
+    if len(ids) == 2 and node.instrumentation == outer.instrumentation:
+        return False
+    return inner_call.name == outer_call.name or (
+        any(dialect.prefixed_by_callers for dialect in node.dialects)
+        and outer_call.name.endswith(tuple(separator + inner_call.name for separator in "_-./:"))
+    )
+
+
+def _joined(call: Call, copy: Call) -> Call:
+    """A wrapper often turns a failure or a pause into an ordinary reply, so the copy that saw one is believed."""
+    if call.outcome == "ok" and copy.outcome != "ok":
+        call = with_ending_of(call, copy)
+    return replace(filled(call, copy), maybe_copy=call.maybe_copy and copy.maybe_copy)

@@ -1,0 +1,63 @@
+"""The OpenInference conventions."""
+
+from typing import Any
+
+from tracing_ui.dialects.dialect import Dialect, Kind, flattened, inside, kind_from
+from tracing_ui.dialects.values import as_list, as_object, dig, parse_value
+from tracing_ui.otlp.spans import Span
+
+KIND = "openinference.span.kind"
+INPUT = "input.value"
+OUTPUT = "output.value"
+METADATA = "metadata"
+TOOL_NAME = "tool.name"
+TOOL_PARAMETERS = "tool.parameters"
+INVOCATION_PARAMETERS = "llm.invocation_parameters"
+KINDS: dict[str, Kind] = {"tool": "tool", "llm": "model", "agent": "agent"}
+_named_kind = kind_from(KIND, KINDS, otherwise="step")
+
+
+def _kind(span: Span) -> Kind | None:
+    kind = _named_kind(span)
+    handoff = kind == "tool" and TOOL_NAME not in span.attributes and span.name.startswith("handoff")
+    return "handoff" if handoff else kind
+
+
+def parameters_as_arguments(span: Span) -> Any:
+    """`tool.parameters` holds the arguments in some instrumentations, and the tool's schema in others."""
+    value = parse_value(span.attributes.get(TOOL_PARAMETERS))
+    is_schema = isinstance(value, dict) and value.get("type") == "object" and "properties" in value
+    return None if is_schema else value
+
+
+def _finish_reason(span: Span) -> Any:
+    choices = as_list(as_object(span.attributes.get(OUTPUT)).get("choices"))
+    return dig(choices[0], "finish_reason") if choices else None
+
+
+DIALECT = Dialect(
+    "openinference",
+    marks=(KIND,),
+    kind=_kind,
+    thread_id=("session.id",),
+    tool_name=(TOOL_NAME,),
+    call_id=("tool.id", "tool_call.id"),
+    arguments=(INPUT, "tool_call.function.arguments", parameters_as_arguments),
+    result=(OUTPUT,),
+    model=("llm.model_name", inside(INVOCATION_PARAMETERS, "model")),
+    # The provider's own request and response outlast the flattened messages at the attribute limit.
+    inputs=(flattened("llm.input_messages"), INPUT),
+    outputs=(flattened("llm.output_messages"), OUTPUT),
+    offered_tools=(flattened("llm.tools"), inside(INVOCATION_PARAMETERS, "tools"), inside(INPUT, "tools")),
+    finish_reason=("llm.finish_reason", _finish_reason),
+    input_tokens=(
+        "llm.token_count.prompt",
+        inside(OUTPUT, "usage", "prompt_tokens"),
+        inside(OUTPUT, "usage", "input_tokens"),
+    ),
+    output_tokens=(
+        "llm.token_count.completion",
+        inside(OUTPUT, "usage", "completion_tokens"),
+        inside(OUTPUT, "usage", "output_tokens"),
+    ),
+)

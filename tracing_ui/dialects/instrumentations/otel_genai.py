@@ -1,0 +1,64 @@
+"""OpenTelemetry's semantic conventions for generative AI."""
+
+from typing import Any
+
+from tracing_ui.dialects.dialect import Dialect, Kind, Place, in_event, kind_from
+from tracing_ui.otlp.spans import Span
+
+OPERATION = "gen_ai.operation.name"
+TOOL_NAME = "gen_ai.tool.name"
+REQUEST_MODEL = "gen_ai.request.model"
+INPUT_MESSAGES = "gen_ai.input.messages"
+OUTPUT_MESSAGES = "gen_ai.output.messages"
+INSTRUCTIONS = "gen_ai.system_instructions"
+DEFINITIONS = "gen_ai.tool.definitions"
+ARGUMENTS = "gen_ai.tool.call.arguments"
+RESULT = "gen_ai.tool.call.result"
+DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+KINDS: dict[str, Kind] = {
+    "execute_tool": "tool",
+    "chat": "model",
+    "generate_content": "model",
+    "text_completion": "model",
+    "invoke_agent": "agent",
+    "invoke_workflow": "agent",
+}
+_operation_kind = kind_from(OPERATION, KINDS, otherwise="step")
+
+
+def _kind(span: Span) -> Kind | None:
+    """Spans made by hand often leave the operation out."""
+    if kind := _operation_kind(span):
+        return kind
+    if TOOL_NAME in span.attributes:
+        return "tool"
+    return "model" if REQUEST_MODEL in span.attributes else None
+
+
+def _name_in_title(span: Span) -> Any:
+    operation, _, name = span.name.partition(" ")
+    return name if operation == "execute_tool" and "tool.name" not in span.attributes else None
+
+
+def _anywhere(key: str) -> tuple[Place, ...]:
+    return key, in_event(DETAILS_EVENT, key)
+
+
+DIALECT = Dialect(
+    "otel-genai",
+    marks=(OPERATION, TOOL_NAME, REQUEST_MODEL),
+    kind=_kind,
+    thread_id=("gen_ai.conversation.id",),
+    tool_name=(TOOL_NAME, _name_in_title),
+    call_id=("gen_ai.tool.call.id",),
+    arguments=_anywhere(ARGUMENTS),
+    result=_anywhere(RESULT),
+    model=(REQUEST_MODEL, "gen_ai.response.model"),
+    instructions=_anywhere(INSTRUCTIONS),
+    inputs=_anywhere(INPUT_MESSAGES),
+    outputs=_anywhere(OUTPUT_MESSAGES),
+    offered_tools=_anywhere(DEFINITIONS),
+    finish_reason=("gen_ai.response.finish_reasons",),
+    input_tokens=("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+    output_tokens=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+)

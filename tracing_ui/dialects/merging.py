@@ -1,0 +1,62 @@
+"""Joins two accounts of one call."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.outcomes import NO_MESSAGE, has_result
+from tracing_ui.dialects.pairing import pair
+from tracing_ui.dialects.values import parse_value
+
+
+def filled(call: Call, other: Call) -> Call:
+    """`call`, with what only `other` recorded."""
+    if (not has_result(call) and has_result(other)) or (call.error == NO_MESSAGE and other.error):
+        call = with_ending_of(call, other)
+    return replace(
+        call,
+        arguments=_arguments(call.arguments, other.arguments),
+        call_id=call.call_id or other.call_id,
+        round=call.round or other.round,
+        duration_ms=other.duration_ms if call.duration_ms is None else call.duration_ms,
+    )
+
+
+def with_ending_of(call: Call, other: Call) -> Call:
+    return replace(
+        call,
+        outcome=other.outcome,
+        result=other.result,
+        error=other.error,
+        returned_null=other.returned_null,
+        result_size=other.result_size,
+    )
+
+
+def _arguments(own: Any, other: Any) -> Any:
+    """Some instrumentations record a lone argument without its name, or an object as its Python repr."""
+    if isinstance(other, dict) and (not isinstance(own, dict) or [own] == list(map(parse_value, other.values()))):
+        return other
+    return other if own is None else own
+
+
+def with_reported(calls: Sequence[Call], reported: Sequence[Call]) -> list[Call]:
+    """The calls from spans with those that the agent reported. One that no span shows follows its predecessor."""
+    pairs = pair(reported, calls, ids_may_differ=True)
+    merged = list(calls)
+    following: dict[int, list[Call]] = defaultdict(list)
+    last = -1
+    for position, report in enumerate(reported):
+        if position not in pairs:
+            following[last].append(report)
+            continue
+        call = calls[pairs[position]]
+        if call.source == "model_span":
+            # The agent knows how its tool ended; a model span knows only what the model was told.
+            call = with_ending_of(call, report) if has_result(report) or not has_result(call) else call
+            call = replace(call, source="reported", start_ns=report.start_ns, end_ns=report.end_ns)
+        merged[pairs[position]] = filled(call, report)
+        last = max(last, pairs[position])
+    return following[-1] + [each for position, call in enumerate(merged) for each in (call, *following[position])]

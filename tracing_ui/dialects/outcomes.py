@@ -1,0 +1,66 @@
+"""How a call ended: its result, its error, or a pause."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.instrumentations import DIALECTS
+from tracing_ui.dialects.spans import Node
+from tracing_ui.dialects.values import as_label, as_text, parse_value
+
+ERROR_TYPE = "error.type"
+EXCEPTION_TYPE = "exception.type"
+EXCEPTION_MESSAGE = "exception.message"
+TRACEBACK = "Traceback (most recent call last):"
+NO_MESSAGE = "The tool failed, and its span gives no reason."
+# A framework's exception passes through any span around the tool, whoever made that span.
+PAUSES = {name for dialect in DIALECTS for name in dialect.pauses}
+SIGNALS = {name for dialect in DIALECTS for name in dialect.signals}
+_LEADING_NAME = re.compile(r"[\w.]*")
+
+
+def with_result(call: Call, value: Any, *, failed: bool = False) -> Call:
+    """A call that returned `value`."""
+    if error := _error_in(value) or (as_text(value) if failed and value else NO_MESSAGE if failed else None):
+        return replace(call, outcome="error", error=error)
+    return replace(call, outcome="ok", result=value, returned_null=value is None)
+
+
+def with_outcome(call: Call, node: Node) -> Call:
+    """A call that ended as its span says."""
+    span = node.span
+    exception = next((event.attributes for event in reversed(span.events) if event.name == "exception"), {})
+    error_type = as_label(span.attributes.get(ERROR_TYPE))
+    exception_type = as_label(exception.get(EXCEPTION_TYPE))
+    texts = [as_label(exception.get(EXCEPTION_MESSAGE)), span.status_message, node.read("error", as_label)]
+    raised = {_exception_name(text) for text in (error_type, exception_type, *texts) if text}
+    if raised & PAUSES:
+        return replace(call, outcome="requested")
+    recorded = next(node.values("result"), None)
+    value = node.unwrap_result(parse_value(recorded))
+    if not (span.failed or error_type or texts[-1]) or raised & SIGNALS:
+        return call if recorded is None else with_result(call, value)
+    messages = (_without_traceback(text) for text in texts if text and text != error_type)
+    error = _error_in(value) or next(filter(None, messages), None) or (as_text(value) if value else None)
+    return replace(call, outcome="error", error=error or error_type or exception_type or NO_MESSAGE)
+
+
+def has_result(call: Call) -> bool:
+    return call.result is not None or call.returned_null or call.outcome == "error"
+
+
+def _error_in(value: Any) -> str | None:
+    if isinstance(value, dict) and value.keys() == {"error"} and isinstance(value["error"], str):
+        return value["error"] or None
+    return None
+
+
+def _exception_name(text: str) -> str:
+    match = _LEADING_NAME.match(text)
+    return match[0].rpartition(".")[2] if match else ""
+
+
+def _without_traceback(text: str) -> str:
+    before, _, traceback = text.partition(TRACEBACK)
+    return before.strip() or traceback.strip().rpartition("\n")[2]

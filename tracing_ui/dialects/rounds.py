@@ -1,0 +1,114 @@
+"""Model spans to rounds: each request to a model once, however many spans saw it."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tracing_ui.dialects.calls import ModelCall, Request
+from tracing_ui.dialects.spans import Node, model_call_of
+from tracing_ui.dialects.tree import Tree
+
+# Copies start together, so only the latest rounds need be tried.
+NEIGHBOURS = 32
+FILLED_FIELDS = ("model", "inputs", "outputs", "tools", "finish_reason", "input_tokens", "output_tokens")
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    model_call: ModelCall
+    nodes: tuple[Node, ...]
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for message in self.model_call.outputs or () for request in message.requests]
+
+    @property
+    def cut_by_limit(self) -> bool:
+        return all(node.span.dropped_attributes for node in self.nodes)
+
+
+def read_rounds(tree: Tree) -> list[Round]:
+    models = tree.of_kind("model")
+    if not models:
+        return []
+    above = tree.nearest({"model", "tool", "agent"})
+    inner = {node: above[node] for node in models if node in above and above[node].kind == "model"}
+    # A span around several requests is their loop, and no request itself. Failed ones were retries.
+    counts = Counter((outer, node.instrumentation) for node, outer in inner.items() if not node.span.failed)
+    loops = {outer for (outer, _), count in counts.items() if count > 1}
+    for node in reversed(tree.downward):
+        if node in loops and node in inner:
+            loops.add(inner[node])
+    outermost: dict[Node, Node] = {}
+    for node in tree.downward:
+        if (outer := inner.get(node)) and outer not in loops:
+            outermost[node] = outermost.get(outer, outer)
+    nests: dict[Node, list[Round]] = defaultdict(list)
+    for node in models:
+        if node not in loops:
+            nests[outermost.get(node, node)].append(Round(model_call_of(node), (node,)))
+
+    rounds: list[Round] = []
+    for nest in map(_merged, nests.values()):
+        nearby = range(max(0, len(rounds) - NEIGHBOURS), len(rounds))
+        twin = next((position for position in nearby if _are_copies(rounds[position], nest)), None)
+        if twin is None:
+            rounds.append(nest)
+        else:
+            rounds[twin] = _merged([rounds[twin], nest])
+    return rounds
+
+
+def _merged(copies: list[Round]) -> Round:
+    if len(copies) == 1:
+        return copies[0]
+    ranked = sorted(copies, key=lambda copy: (-len(copy.requests), not copy.model_call.outputs, copy.cut_by_limit))
+    fields: dict[str, Any] = {
+        name: next((value for copy in ranked if (value := getattr(copy.model_call, name)) is not None), None)
+        for name in FILLED_FIELDS
+    }
+    return Round(replace(ranked[0].model_call, **fields), tuple(node for copy in ranked for node in copy.nodes))
+
+
+def _are_copies(first: Round, second: Round) -> bool:
+    """Two instrumentations saw one request if their spans coincide and nothing that both recorded differs."""
+    a, b = first.model_call, second.model_call
+    overlap = min(a.end_ns, b.end_ns) - max(a.start_ns, b.start_ns)
+    if overlap < 0 or first.nodes[0].instrumentation == second.nodes[0].instrumentation:
+        return False
+    if {node.instrumentation for node in first.nodes} & {node.instrumentation for node in second.nodes}:
+        return False
+    ids = [{request.call_id for request in each.requests if request.call_id} for each in (first, second)]
+    if all(ids):
+        return ids[0] == ids[1]
+    if a.output_tokens and b.output_tokens:
+        return (a.input_tokens, a.output_tokens) == (b.input_tokens, b.output_tokens)
+    if a.outputs and b.outputs:
+        return _gist(first) == _gist(second)
+    return 2 * overlap >= max(a.end_ns - a.start_ns, b.end_ns - b.start_ns)
+
+
+def _gist(each: Round) -> list[Any]:
+    names = [request.name for request in each.requests]
+    return names or [message.content for message in each.model_call.outputs or ()]
+
+
+class Timeline:
+    """Finds the round that a span followed, for where no message says which one asked for it."""
+
+    def __init__(self, tree: Tree, rounds: list[Round]) -> None:
+        # A round of the same agent is looked for first, then any round within the same tool, or within none.
+        self._owners = (tree.nearest({"agent", "tool"}), tree.nearest({"tool"}))
+        self._starts: dict[tuple[int, Node | None], list[tuple[int, int]]] = defaultdict(list)
+        for number, each in enumerate(rounds, 1):
+            for level, owners in enumerate(self._owners):
+                for owner in {owners.get(node) for node in each.nodes}:
+                    self._starts[level, owner].append((min(node.span.start_ns for node in each.nodes), number))
+
+    def round_before(self, node: Node) -> int | None:
+        for level, owners in enumerate(self._owners):
+            starts = self._starts.get((level, owners.get(node)), [])
+            if position := bisect_left(starts, (node.span.start_ns, 0)):
+                return starts[position - 1][1]
+        return None

@@ -1,0 +1,109 @@
+"""One span, read on its own through the dialects that apply to it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from tracing_ui.dialects.calls import Message, ModelCall, Role
+from tracing_ui.dialects.dialect import Dialect, Kind
+from tracing_ui.dialects.instrumentations import CONVENTIONS, DIALECTS
+from tracing_ui.dialects.messages import read_messages, read_offered_tools
+from tracing_ui.dialects.values import as_count, as_label, as_list, parse_value
+from tracing_ui.otlp.spans import Span
+
+T = TypeVar("T")
+# What instrumentations write in place of a value that they did not record.
+PLACEHOLDERS = ("__REDACTED__", "<not specified>", "<not serializable>")
+ROLES: dict[Kind, Role] = {"tool": "tool", "model": "model", "agent": "agent", "http": "http"}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    """A span with the dialects that apply to it, the most specific first."""
+
+    span: Span
+    dialects: tuple[Dialect, ...]
+    kind: Kind
+
+    @property
+    def role(self) -> Role:
+        return ROLES.get(self.kind, "other")
+
+    @property
+    def instrumentation(self) -> tuple[str, str | None]:
+        return self.span.scope, self.dialects[0].framework if self.dialects else None
+
+    def values(self, field: str) -> Iterator[Any]:
+        """What the span holds in each place that its dialects name for a field of `Dialect`."""
+        for dialect in (*self.dialects, *(each for each in CONVENTIONS if not each.applies_to(self.span))):
+            for place in getattr(dialect, field):
+                value = self.span.attributes.get(place) if isinstance(place, str) else place(self.span)
+                if value is not None and value not in PLACEHOLDERS:
+                    yield value
+
+    def read(self, field: str, shape: Callable[[Any], T | None]) -> T | None:
+        return next((value for value in map(shape, self.values(field)) if value is not None), None)
+
+    def unwrap_result(self, value: Any) -> Any:
+        for dialect in self.dialects:
+            value = dialect.unwrap_result(value)
+        return value
+
+
+def recognise(span: Span) -> Node:
+    dialects = tuple(dialect for dialect in DIALECTS if dialect.applies_to(span))
+    kinds = (dialect.kind(span) for dialect in dialects)
+    return Node(span, dialects, next(filter(None, kinds), "step"))
+
+
+def role_of(span: Span) -> Role:
+    return recognise(span).role
+
+
+def read_model_call(span: Span) -> ModelCall | None:
+    node = recognise(span)
+    return model_call_of(node) if node.kind == "model" else None
+
+
+def model_call_of(node: Node) -> ModelCall:
+    span = node.span
+    inputs = _messages(node, "inputs", None)
+    if inputs and inputs[0].role != "system":
+        inputs = (*(node.read("instructions", _instructions) or ()), *inputs)
+    return ModelCall(
+        span.trace_id,
+        span.span_id,
+        span.start_ns,
+        max(span.start_ns, span.end_ns),
+        model=node.read("model", as_label),
+        inputs=inputs,
+        outputs=_messages(node, "outputs", "assistant"),
+        tools=node.read("offered_tools", read_offered_tools),
+        finish_reason=node.read("finish_reason", lambda value: as_label((as_list(value) or [value])[0])),
+        input_tokens=node.read("input_tokens", as_count),
+        output_tokens=node.read("output_tokens", as_count),
+    )
+
+
+def _messages(node: Node, field: str, role: str | None) -> tuple[Message, ...] | None:
+    """The first reading that says anything or, where the attribute limit may have cut it, the fullest."""
+    readings = (read_messages(value, role) or () for value in node.values(field))
+    if node.span.dropped_attributes:
+        best = max(readings, key=_substance, default=())
+        return best if _substance(best) else None
+    return next(filter(_substance, readings), None)
+
+
+def _substance(messages: tuple[Message, ...]) -> int:
+    return sum(
+        (message.content is not None and message.content not in PLACEHOLDERS)
+        + (message.call_id is not None)
+        + sum(1 + (request.arguments is not None) + (request.call_id is not None) for request in message.requests)
+        for message in messages
+    )
+
+
+def _instructions(value: Any) -> tuple[Message, ...] | None:
+    parts = parse_value(value)
+    messages = read_messages({"role": "system", "content": parts if isinstance(parts, list) else value})
+    return messages if messages and _substance(messages) else None

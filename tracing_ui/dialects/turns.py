@@ -1,0 +1,128 @@
+"""Everything that a turn's spans say, as a pure function of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from tracing_ui.dialects.calls import Call, ModelCall, Role
+from tracing_ui.dialects.executions import Execution, read_executions
+from tracing_ui.dialects.gaps import rounds_hide_calls, tree_gaps
+from tracing_ui.dialects.instrumentations import DIALECTS
+from tracing_ui.dialects.merging import filled, with_reported
+from tracing_ui.dialects.outcomes import has_result
+from tracing_ui.dialects.pairing import pair
+from tracing_ui.dialects.requests import read_requests
+from tracing_ui.dialects.rounds import Round, Timeline, read_rounds
+from tracing_ui.dialects.tree import Tree
+from tracing_ui.dialects.values import as_label
+from tracing_ui.otlp.spans import Span
+
+HANDOFF_PREFIX = "transfer_to_"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    # In start order. `model_calls[call.round - 1]` asked for a call.
+    calls: tuple[Call, ...]
+    model_calls: tuple[ModelCall, ...]
+    # Out of root_missing, parent_missing and calls_unseen.
+    gaps: frozenset[str]
+    # Out of inferred and content_not_recorded.
+    remarks: frozenset[str]
+    only_http: bool
+    # It shows a tool span or a model output that can be read.
+    readable: bool
+    has_top_span: bool
+    roles: Mapping[str, Role]
+    thread_id: str | None
+    framework: str | None
+
+
+def read_turn(
+    spans: Iterable[Span],
+    *,
+    sent_span_id: str | None = None,
+    user_message: str | None = None,
+    reported: Sequence[Call] | None = None,
+) -> Reading:
+    """`sent_span_id` is the parent in the turn's `traceparent`; `reported` are calls that the agent listed itself."""
+    tree = Tree(spans, sent_span_id)
+    rounds = read_rounds(tree)
+    timeline = Timeline(tree, rounds)
+    executions = read_executions(tree)
+    asked, echoes = read_requests(rounds, user_message)
+
+    ran, left = _cover(executions, asked + echoes)
+    ran = [_with_round(call, each, rounds, timeline) for call, each in zip(ran, executions, strict=True)]
+    left = _without_handoffs(left, len(tree.of_kind("handoff")))
+    inferred = [call for call in left if call.round]
+    calls = with_reported(_in_start_order(ran, inferred, rounds), reported or ())
+
+    gaps = tree_gaps(tree)
+    if len(inferred) < len(left) or rounds_hide_calls(tree, rounds, timeline):
+        gaps.add("calls_unseen")
+    applied = {dialect.framework for node in tree.nodes for dialect in node.dialects}
+    threads = (node.read("thread_id", as_label) for node in tree.nodes if node.kind != "http")
+    return Reading(
+        calls=tuple(calls),
+        model_calls=_model_calls(rounds, ran),
+        gaps=frozenset(gaps),
+        remarks=_remarks(calls, rounds),
+        only_http=bool(tree.nodes) and all(node.kind == "http" for node in tree.nodes),
+        readable=bool(executions) or any(each.model_call.outputs for each in rounds),
+        has_top_span=bool(tree.tops),
+        roles={node.span.span_id: node.role for node in tree.nodes},
+        thread_id=next(filter(None, threads), None),
+        framework=next((each.framework for each in DIALECTS if each.framework and each.framework in applied), None),
+    )
+
+
+def _cover(executions: Sequence[Execution], requests: Sequence[Call]) -> tuple[list[Call], list[Call]]:
+    """The executions' calls, filled from the requests that they cover, and the requests that none covers."""
+    calls = [execution.call for execution in executions]
+    # A call made by another tool takes only a request that no other call wants.
+    for nested in (False, True):
+        chosen = [position for position, execution in enumerate(executions) if execution.nested == nested]
+        pairs = pair([calls[position] for position in chosen], requests)
+        for ours, theirs in pairs.items():
+            calls[chosen[ours]] = filled(calls[chosen[ours]], requests[theirs])
+        covered = set(pairs.values())
+        requests = [request for position, request in enumerate(requests) if position not in covered]
+    return calls, list(requests)
+
+
+def _with_round(call: Call, execution: Execution, rounds: Sequence[Round], timeline: Timeline) -> Call:
+    number = None if call.round else timeline.round_before(execution.node)
+    return replace(call, round=number) if number and rounds[number - 1].model_call.outputs is None else call
+
+
+def _without_handoffs(requests: Sequence[Call], handoffs: int) -> list[Call]:
+    transfers = [position for position, request in enumerate(requests) if request.name.startswith(HANDOFF_PREFIX)]
+    covered = set(transfers[:handoffs])
+    return [request for position, request in enumerate(requests) if position not in covered]
+
+
+def _in_start_order(ran: list[Call], inferred: list[Call], rounds: Sequence[Round]) -> list[Call]:
+    """An inferred call has no time of its own, and stands where its round ended."""
+    return sorted(
+        ran + inferred,
+        key=lambda call: rounds[(call.round or 1) - 1].model_call.end_ns if call.start_ns is None else call.start_ns,
+    )
+
+
+def _model_calls(rounds: Sequence[Round], ran: Sequence[Call]) -> tuple[ModelCall, ...]:
+    """A model span that outlasts a tool it asked for was held open: the model had answered when the tool began."""
+    model_calls = [each.model_call for each in rounds]
+    for call in ran:
+        if call.round and call.start_ns and call.end_ns:
+            asker = model_calls[call.round - 1]
+            if asker.start_ns < call.start_ns and call.end_ns <= asker.end_ns:
+                model_calls[call.round - 1] = replace(asker, end_ns=call.start_ns)
+    return tuple(model_calls)
+
+
+def _remarks(calls: Sequence[Call], rounds: Sequence[Round]) -> frozenset[str]:
+    seen = [call for call in calls if call.source != "reported"]
+    blank = any(call.arguments is None or (call.outcome == "ok" and not has_result(call)) for call in seen)
+    silent = bool(rounds) and not calls and not any(r.model_call.inputs or r.model_call.outputs for r in rounds)
+    holds = {"inferred": any(call.source == "model_span" for call in seen), "content_not_recorded": blank or silent}
+    return frozenset(remark for remark, true in holds.items() if true)

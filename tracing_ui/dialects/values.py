@@ -1,0 +1,121 @@
+"""Attribute values, which may hold anything, as values of a known shape."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+MAX_DEPTH = 100
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _finite(text: str) -> float | str:
+    number = float(text)
+    return number if math.isfinite(number) else text
+
+
+_decode = json.JSONDecoder(parse_float=_finite, parse_constant=str).decode
+
+
+def parse_value(text: Any) -> Any:
+    """The value that JSON text spells, else the text itself. The result can be written as strict JSON in UTF-8."""
+    if not isinstance(text, str):
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        text = _SURROGATE.sub("\ufffd", text)
+    try:
+        value = _decode(text)
+    except (ValueError, RecursionError):
+        return text
+    if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(value):
+        return text
+    if _SURROGATE_ESCAPE.search(text):
+        return _decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return value
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        members = (member for held in level for member in (held.values() if isinstance(held, dict) else held))
+        level = [member for member in members if isinstance(member, dict | list)]
+        if not level:
+            return False
+    return True
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    value = parse_value(value)
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    value = parse_value(value)
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def as_label(value: Any) -> str | None:
+    """A name or an id, which some senders write as a number."""
+    return str(value) if type(value) in (str, int) and value != "" else None
+
+
+def as_count(value: Any) -> int | None:
+    value = parse_value(value)
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**31 else None
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def fingerprint(value: Any) -> str:
+    """Equal for values that differ only in the order of their keys."""
+    return json.dumps(value, sort_keys=True)
+
+
+def pick(holder: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first key that has one."""
+    for key in keys:
+        if (value := holder.get(key)) is not None:
+            return value
+    return None
+
+
+def dig(value: Any, *path: str) -> Any:
+    for key in path:
+        value = as_object(value).get(key)
+    return value
+
+
+def unflatten(attributes: Mapping[str, Any], prefix: str) -> list[Any] | None:
+    """The list that keys such as `prefix.0.message.role` spell."""
+    tree: dict[str, Any] = {}
+    start = prefix + "."
+    for key, value in attributes.items():
+        if key.startswith(start):
+            *path, last = key[len(start) :].split(".", 12)
+            node = tree
+            for step in path:
+                if not isinstance(node.get(step), _Branch):
+                    node[step] = _Branch()
+                node = node[step]
+            node.setdefault(last, value)
+    return _numbered(tree) or None
+
+
+class _Branch(dict[str, Any]):
+    """Tells an object made by `unflatten` from one that an attribute holds."""
+
+
+def _numbered(node: dict[str, Any]) -> list[Any]:
+    return [_folded(node[key]) for key in sorted(filter(str.isdecimal, node), key=lambda key: (len(key), key))]
+
+
+def _folded(node: Any) -> Any:
+    if not isinstance(node, _Branch):
+        return node
+    return _numbered(node) or {key: _folded(value) for key, value in node.items()}
