@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 import msgspec
+from tracing_ui.dialects.values import parse_value
 
 from simulations.scenarios.files.text import InvalidFile, decode, json_documents
 
@@ -41,10 +42,10 @@ class Source:
     records: Sequence[Record]
     warnings: list[str] = field(default_factory=list)
 
-    def title(self, index: int) -> str:
-        """A name for a record that has none."""
+    def title(self, index: int | None = None) -> str:
+        """A name for the file's conversation, or for that of one record."""
         stem = PurePosixPath(self.name).stem or "Conversation"
-        return stem if len(self.records) == 1 else f"{stem} {index + 1}"
+        return stem if index is None or len(self.records) == 1 else f"{stem} {index + 1}"
 
 
 def read_source(name: str, data: bytes) -> Source:
@@ -55,6 +56,12 @@ def read_source(name: str, data: bytes) -> Source:
     if not documents:
         raise InvalidFile("The file holds an empty list.")
     return Source(name, [Record(_storable(value, f"line {line}"), f"line {line}") for line, value in documents])
+
+
+def parse_text(value: Any) -> Any:
+    """The value that JSON text inside a record spells, else the text itself."""
+    parsed = parse_value(value)
+    return _storable(parsed, "") if isinstance(value, str) and "\\u0000" in value else parsed
 
 
 def _item_lines(text: str, count: int) -> Iterator[int]:

@@ -21,14 +21,14 @@ class ImportedTurn:
     interrupted: bool = False
     # Plain JSON: `rounds`, `latency_ms`, a nanobot `checkpoint`, AgentField's limits.
     details: Mapping[str, Any] = field(default_factory=dict)
-    # From our own export: the status it had, and its notices as {code, message}.
-    exported_status: Status | None = None
+    # Where the file shows its own evidence to be incomplete, as our export may: the status, and why as {code, message}.
+    known_status: Status | None = None
     notices: tuple[dict[str, str], ...] = ()
 
     @property
     def status(self) -> Status:
-        if self.exported_status not in (None, "complete"):
-            return self.exported_status
+        if self.known_status not in (None, "complete"):
+            return self.known_status
         if self.interrupted:
             return "partial"
         return "off" if self.calls is None else "complete"

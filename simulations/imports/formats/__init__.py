@@ -1,0 +1,17 @@
+"""Transcript files, read into conversations with no database involved."""
+
+from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn, Label, TraceRequest, Upload
+from simulations.imports.formats.upload import FORMATS, MAX_BYTES, read_files
+from simulations.scenarios.files.text import InvalidFile
+
+__all__ = [
+    "FORMATS",
+    "MAX_BYTES",
+    "ImportedConversation",
+    "ImportedTurn",
+    "InvalidFile",
+    "Label",
+    "TraceRequest",
+    "Upload",
+    "read_files",
+]

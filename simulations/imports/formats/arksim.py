@@ -1,0 +1,100 @@
+"""arksim's simulation.json."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import msgspec
+
+from simulations.imports.formats.messages import scenario_of
+from simulations.imports.formats.source import Record, Source, parse_text
+from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
+from tracing_ui.dialects.calls import Call
+
+STOP = "###STOP###"
+
+
+class _Call(msgspec.Struct):
+    name: str
+    id: str | None = None
+    arguments: Any = None
+    result: Any = None
+    error: str | None = None
+
+
+class _Message(msgspec.Struct):
+    role: Literal["simulated_user", "user", "assistant"]
+    content: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Variables(msgspec.Struct, rename=lambda field: f"scenario.{field}"):
+    goal: str | None = None
+    user_profile: str | None = None
+    agent_context: str | None = None
+    knowledge: list[str] | str | None = None
+
+
+class _Prompt(msgspec.Struct):
+    variables: _Variables = msgspec.field(default_factory=_Variables)
+
+
+class _Conversation(msgspec.Struct):
+    conversation_history: list[_Message]
+    conversation_id: str | int | None = None
+    scenario_id: str | int | None = None
+    simulated_user_prompt: _Prompt | None = None
+
+
+class _Simulation(msgspec.Struct):
+    conversations: list[_Conversation]
+
+
+def recognises(record: Record) -> bool:
+    return record.has("schema_version", "conversations") or record.has("conversation_history", "scenario_id")
+
+
+def read(source: Source, others: Sequence[Source]) -> Iterator[ImportedConversation]:
+    for record in source.records:
+        whole = record.has("conversations")
+        for given in record.shaped(_Simulation).conversations if whole else [record.shaped(_Conversation)]:
+            yield _conversation(given, source)
+
+
+def _conversation(given: _Conversation, source: Source) -> ImportedConversation:
+    variables = (given.simulated_user_prompt or _Prompt()).variables
+    knowledge = [variables.knowledge] if isinstance(variables.knowledge, str) else variables.knowledge or []
+    turns = _turns(given.conversation_history)
+    name = source.title() if given.scenario_id is None else str(given.scenario_id)
+    return ImportedConversation(
+        replace(
+            scenario_of(name, goal=variables.goal or ""),
+            user_profile=variables.user_profile or "",
+            agent_context=variables.agent_context or "",
+            knowledge=tuple({"name": "", "content": content} for content in knowledge if content),
+        ),
+        turns,
+        end_reason="user_done" if turns and STOP in (turns[-1].user or "") else "",
+        details={} if given.conversation_id is None else {"id": given.conversation_id},
+    )
+
+
+def _turns(history: Sequence[_Message]) -> tuple[ImportedTurn, ...]:
+    turns: list[ImportedTurn] = []
+    for message in history:
+        if message.role != "assistant":
+            turns.append(ImportedTurn(message.content or "", None, None))
+            continue
+        # arksim writes null both when no call was made and when none was captured.
+        calls = None if message.tool_calls is None else tuple(map(_call, message.tool_calls))
+        user = turns.pop().user if turns and turns[-1].agent is None else None
+        turns.append(ImportedTurn(user, message.content or "", calls))
+    if turns and turns[-1].agent is None and any(turn.calls is not None for turn in turns):
+        # The agent never got the user's last message, so it hides no call.
+        turns[-1] = replace(turns[-1], calls=())
+    return tuple(turns)
+
+
+def _call(call: _Call) -> Call:
+    result = parse_text(call.result)
+    return Call(call.name, call.arguments, result, call.error or None, "error" if call.error else "ok", call.id or None)

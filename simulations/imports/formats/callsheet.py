@@ -1,0 +1,153 @@
+"""Our own export of a run: JSON Lines, one conversation a line."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from simulations.imports.formats.messages import scenario_of
+from simulations.imports.formats.source import Record, Source
+from simulations.imports.formats.tools import read_tools
+from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn, Label, Status
+from simulations.scenarios.files.text import InvalidFile
+from simulations.scenarios.spec import InvalidScenario, ScenarioSpec, clean_spec
+from tracing_ui.dialects.calls import Call, Outcome
+from tracing_ui.dialects.calls import Source as CallSource
+
+FORMAT = "callsheet.conversation/1"
+_STILL_OPEN = {"code": "interrupted", "message": "This turn was exported before its traces were all in."}
+
+
+class _Call(msgspec.Struct):
+    """The fields of `Call` that outlive their spans, under the same names."""
+
+    name: str
+    outcome: Outcome
+    id: str | int | None = None
+    arguments: Any = None
+    result: Any = None
+    error: str | None = None
+    call_id: str | None = None
+    source: CallSource = "reported"
+    returned_null: bool = False
+    start_ns: int | None = None
+    end_ns: int | None = None
+    duration_ms: float | None = None
+    round: int | None = None
+    maybe_copy: bool = False
+    result_size: int | None = None
+    arguments_cut: bool = False
+
+
+class _Notice(msgspec.Struct):
+    code: str
+    message: str = ""
+
+
+class _Capture(msgspec.Struct):
+    status: Literal["complete", "partial", "missing", "off", "collecting"]
+    notices: list[_Notice] = []
+
+
+class _Turn(msgspec.Struct):
+    user: str | None
+    capture: _Capture
+    id: str | int | None = None
+    agent: Any = None
+    tool_calls: list[_Call] | None = None
+    details: dict[str, Any] | None = None
+
+
+class _Annotation(msgspec.Struct):
+    verdict: Literal["right", "wrong", "unsure"]
+    turn: str | int | None = None
+    tool_call: str | int | None = None
+    labels: list[str] = []
+    comment: str | None = None
+    author: str | None = None
+
+
+class _Conversation(msgspec.Struct):
+    format: str
+    scenario: dict[str, Any]
+    turns: list[_Turn]
+    repetition: int = 1
+    end_reason: str | None = None
+    error: str | None = None
+    reward: float | None = None
+    system_prompt: str | None = None
+    tools: Any = None
+    annotations: list[_Annotation] = []
+
+
+def recognises(record: Record) -> bool:
+    return record.has("format") and str(record.value["format"]).startswith("callsheet.conversation/")
+
+
+def read(source: Source, others: Sequence[Source]) -> Iterator[ImportedConversation]:
+    """Exported verdicts are not read: an evaluation reaches them again from the scenario and the evidence."""
+    for record in source.records:
+        if recognises(record) and record.value["format"] != FORMAT:
+            raise InvalidFile(f"This version of Callsheet reads {FORMAT} only.", record.place)
+        given = record.shaped(_Conversation)
+        yield ImportedConversation(
+            _scenario(given.scenario, record),
+            tuple(map(_turn, given.turns)),
+            repetition=given.repetition,
+            reward=given.reward,
+            labels=tuple(_labels(given)),
+            system_prompt=given.system_prompt or "",
+            tools=read_tools(given.tools),
+            end_reason=given.end_reason or "",
+            error=given.error or "",
+        )
+
+
+def _scenario(raw: dict[str, Any], record: Record) -> ScenarioSpec:
+    # The scenario of a run that was itself imported may have only a name.
+    if raw.get("name") and not any(raw.get(field) for field in ("script", "goal", "assertions")):
+        return scenario_of(str(raw["name"]))
+    try:
+        return clean_spec(raw)
+    except InvalidScenario as error:
+        raise InvalidFile(str(error), f"{record.place}, field scenario.{error.field}") from error
+
+
+def _turn(turn: _Turn) -> ImportedTurn:
+    notices = [{"code": notice.code, "message": notice.message} for notice in turn.capture.notices]
+    status: Status
+    if turn.capture.status == "collecting":
+        status, notices = "partial", [*notices, _STILL_OPEN]
+    else:
+        status = turn.capture.status
+    unreported = turn.tool_calls is None or (not turn.tool_calls and status in ("missing", "off"))
+    return ImportedTurn(
+        turn.user,
+        turn.agent,
+        None if unreported else tuple(map(_call, turn.tool_calls or ())),
+        details=turn.details or {},
+        known_status=status,
+        notices=tuple(notices),
+    )
+
+
+def _call(call: _Call) -> Call:
+    fields = msgspec.structs.asdict(call)
+    del fields["id"]
+    # The start of cut arguments would pass for the whole of them, and fail a match that is really unknown.
+    if fields.pop("arguments_cut"):
+        fields["arguments"] = None
+    return Call(**fields)
+
+
+def _labels(given: _Conversation) -> Iterator[Label]:
+    turns = {turn.id: index for index, turn in enumerate(given.turns) if turn.id is not None}
+    calls: dict[str | int | None, tuple[int | None, int | None]] = {
+        call.id: (index, position)
+        for index, turn in enumerate(given.turns)
+        for position, call in enumerate(turn.tool_calls or ())
+        if call.id is not None
+    }
+    for note in given.annotations:
+        turn, call = calls.get(note.tool_call, (None if note.turn is None else turns.get(note.turn), None))
+        yield Label(tuple(note.labels), note.comment or "", note.verdict, turn, call, author=note.author or "")

@@ -1,0 +1,113 @@
+"""Recognise each file of an upload from its content, and read them all or none."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from simulations.imports.formats import agentfield, arksim, callsheet, chat, nanobot, otlp, tau_bench
+from simulations.imports.formats.source import Record, Source, read_source
+from simulations.imports.formats.tools import is_tool, read_tools
+from simulations.imports.formats.transcript import ImportedConversation, TraceRequest, Upload
+from simulations.scenarios.files.text import InvalidFile, named
+from simulations.scenarios.spec import MAX_NAME_LENGTH
+
+MAX_BYTES = 100 * 2**20
+MAX_FILES = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    key: str
+    label: str
+    # Asked about a file's first record.
+    recognises: Callable[[Record], bool]
+    # Takes the file, and every file of the upload.
+    read: Callable[[Source, Sequence[Source]], Iterable[ImportedConversation | TraceRequest]]
+
+
+# The first that recognises a file reads it, so the plainest shape comes last.
+FORMATS = (
+    Format("callsheet", "Callsheet export", callsheet.recognises, callsheet.read),
+    Format("otlp", "OTLP JSON", otlp.recognises, otlp.read),
+    Format("nanobot", "nanobot session", nanobot.recognises, nanobot.read),
+    Format("agentfield", "AgentField trace", agentfield.recognises, agentfield.read),
+    Format("arksim", "arksim simulation", arksim.recognises, arksim.read),
+    Format("tau_bench", "tau-bench runs", tau_bench.recognises, tau_bench.read),
+    Format("messages", "chat-completions or Anthropic messages", chat.recognises, chat.read),
+)
+
+
+def read_files(files: Sequence[tuple[str, bytes]]) -> Upload:
+    """Takes each file's name and content. Raises InvalidFile."""
+    if len(files) > MAX_FILES or sum(len(data) for _, data in files) > MAX_BYTES:
+        raise InvalidFile(f"An import is at most {MAX_BYTES // 2**20} MiB in all, in at most {MAX_FILES:,} files.")
+    by_digest: dict[bytes, Source] = {}
+    for name, data in files:
+        if (digest := hashlib.sha256(data).digest()) in by_digest:
+            by_digest[digest].warnings.append(f"{name} has the same content and was left out.")
+        else:
+            with named(name):
+                by_digest[digest] = read_source(name, data)
+    sources = list(by_digest.values())
+    schemas: list[object] = []
+    conversations: list[ImportedConversation] = []
+    traces: list[TraceRequest] = []
+    for source in sources:
+        with named(source.name):
+            format = next((format for format in FORMATS if format.recognises(source.records[0])), None)
+            if format is None:
+                schemas += _tool_schemas(source)
+                continue
+            for item in format.read(source, sources):
+                if isinstance(item, TraceRequest):
+                    traces.append(item)
+                else:
+                    conversations.append(replace(item, format=format.key, filename=source.name))
+    if not conversations and not traces:
+        raise InvalidFile("There is no conversation or trace to import.", "", ", ".join(s.name for s in sources[:5]))
+    if tools := read_tools(schemas):
+        conversations = [replace(conversation, tools=conversation.tools or tools) for conversation in conversations]
+    return Upload(
+        tuple(_grouped(conversations)),
+        tuple(traces),
+        tuple(f"{source.name}: {warning}" for source in sources for warning in source.warnings),
+        hashlib.sha256(b"".join(sorted(by_digest))).hexdigest(),
+    )
+
+
+def _tool_schemas(source: Source) -> list[object]:
+    """A file that is no transcript may list the tools that the transcripts beside it were offered."""
+    first = source.records[0]
+    if all(is_tool(record.value) for record in source.records):
+        return [record.value for record in source.records]
+    if first.has("scenarios") or first.has("goal"):
+        raise InvalidFile("This file holds scenarios, not transcripts. Import it under Scenarios.")
+    labels = "; ".join(format.label for format in FORMATS)
+    raise InvalidFile(f"This is in none of the formats that can be imported: {labels}.", first.place)
+
+
+def _grouped(conversations: Sequence[ImportedConversation]) -> Iterator[ImportedConversation]:
+    """Number the repetitions of each task, and tell apart different tasks that have the same name."""
+    tasks: defaultdict[str, defaultdict[object, list[int]]] = defaultdict(lambda: defaultdict(list))
+    # A trial that crashed before it began knows only its task's name.
+    described = {c.scenario.name: c.scenario for c in conversations if c.turns}
+    specs = [
+        c.scenario if c.turns or c.scenario.goal else described.get(c.scenario.name, c.scenario) for c in conversations
+    ]
+    for index, spec in enumerate(specs):
+        tasks[spec.name][spec.goal, spec.script, repr(spec.assertions)].append(index)
+    numbered: dict[int, ImportedConversation] = {}
+    for name, namesakes in tasks.items():
+        for unique, indexes in zip(_free_names(name, tasks), namesakes.values(), strict=False):
+            scenario = replace(specs[indexes[0]], name=unique)
+            for repetition, index in enumerate(sorted(indexes, key=lambda i: conversations[i].repetition), 1):
+                numbered[index] = replace(conversations[index], scenario=scenario, repetition=repetition)
+    return (numbered[index] for index in range(len(conversations)))
+
+
+def _free_names(name: str, taken: Container[str]) -> Iterator[str]:
+    yield name
+    numbered = (f"{name[: MAX_NAME_LENGTH - 10]} ({number})" for number in count(2))
+    yield from (candidate for candidate in numbered if candidate not in taken)

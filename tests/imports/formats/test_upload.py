@@ -1,0 +1,95 @@
+import copy
+import json
+
+import pytest
+
+from simulations.imports.formats import MAX_BYTES, InvalidFile, read_files
+from tests.imports.formats.files import asks, fixture, lines, read, result, says, turns, user
+from tests.imports.formats.test_benchmarks import MESSAGES, simulation
+from tests.imports.formats.test_callsheet import exported
+
+SPANS = {"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "é", "startTimeUnixNano": 1766000000000000001}]}]}]}
+GOOD = fixture("nanobot-read-file.jsonl")
+
+
+def test_otlp_requests_are_handed_back_and_other_signals_left_out():
+    upload = read(SPANS, {"resourceLogs": []}, SPANS)
+    assert [(trace.place, json.loads(trace.body)) for trace in upload.traces] == [("line 1", SPANS), ("line 3", SPANS)]
+    assert (upload.conversations, len(upload.warnings)) == ((), 1)
+
+
+def test_the_digest_depends_on_content_alone():
+    other = fixture("agentfield-weather.json")
+    twice = read_files([("renamed", other[1]), GOOD, GOOD])
+    assert twice.digest == read_files([GOOD, other]).digest != read_files([GOOD]).digest
+    assert len(twice.conversations) == 2
+
+
+def test_what_a_database_refuses_is_replaced():
+    messages = [user("a\0\ud800"), asks("a", arguments='{"k": "\\u0000"}'), result("a", {"k\0": float("nan")})]
+    (turn,) = read_files([("f", json.dumps(messages).encode())]).conversations[0].turns
+    assert (turn.user, turn.calls[0].arguments, turn.calls[0].result) == ("a��", {"k": "�"}, {"k�": "NaN"})
+
+
+REFUSED = [
+    (b"", "bad: The file is empty"),
+    (b"[]", "empty list"),
+    (lines(user("a")) + b'{"role": "user"\n' + lines(user("b")), "bad, line 2: This is not valid JSON"),
+    (lines(user("a")) + b"\xff\n", "line 2: This is not UTF-8"),
+    (b"// note\n" + lines(user("a")), "line 1: .*no comments"),
+    (lines(user("a"), says("b"), {"content": "c"}), "line 3: .*`role`"),
+    (lines(user("a"), {"role": "narrator"}), "line 2: .*'narrator'"),
+    (json.dumps([user("a"), 7], indent=1).encode(), "line 6: Expected `object`"),
+    (lines([user("a")], [user("a"), asks("a", name="")]), "line 2, message 2: .*no name"),
+    (lines({"messages": []}), "line 1: .*no user or assistant message"),
+    (lines({"weather": "fine"}), "line 1: This is in none of the formats"),
+    (lines({"scenarios": []}), "holds scenarios"),
+    (lines(SPANS, user("a")), "line 2: .*no `resourceSpans`"),
+    (b"[" * 100_000, "nested too deeply"),
+    (b"[" * 200 + b"]" * 200, "nested more than 100"),
+]
+
+
+@pytest.mark.parametrize(("data", "message"), REFUSED, ids=[message for _, message in REFUSED])
+def test_a_bad_file_names_its_line_and_cause(data, message):
+    with pytest.raises(InvalidFile, match=message):
+        read_files([GOOD, ("bad", data)])
+
+
+def test_the_size_limit_is_on_all_files_together():
+    with pytest.raises(InvalidFile, match="at most 100 MiB"):
+        read_files([("half", bytes(MAX_BYTES // 2 + 1))] * 2)
+
+
+def damaged(value):
+    """Each copy of a JSON value with one part of it swapped for another type."""
+    yield from (None, 1.5, "x", [[]], {"x": {}})
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            for part in damaged(value[key]):
+                whole = copy.copy(value)
+                whole[key] = part
+                yield whole
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [json.loads(line) for line in fixture("nanobot-interrupted-inline.jsonl")[1].splitlines()],
+        [json.loads(fixture("agentfield-call-limit.json")[1])],
+        [{"task_id": 1, "reward": 0, "messages": MESSAGES, "labels": {"failures": [{"step_number": 2}]}}],
+        [simulation(user("Hi"), says("Hi") | {"tool_calls": [{"name": "f", "result": "1"}]})],
+        [exported(annotations=[{"turn": "t1", "verdict": "right"}])],
+        [says([{"type": "tool_use", "id": "a", "name": "f"}]), user([{"type": "tool_result", "tool_use_id": "a"}])],
+    ],
+    ids=["nanobot", "agentfield", "tau-bench", "arksim", "callsheet", "anthropic"],
+)
+def test_damage_anywhere_is_read_or_refused_and_never_a_crash(records):
+    assert turns(*records)
+    refused = 0
+    for variant in damaged(records):
+        try:
+            read(variant)
+        except InvalidFile:
+            refused += 1
+    assert refused > 5
