@@ -8,7 +8,7 @@ import msgspec
 
 from simulations.imports.formats.messages import scenario_of
 from simulations.imports.formats.pairing import Pairing, requests_in, text_of
-from simulations.imports.formats.source import Record, Source
+from simulations.imports.formats.source import Count, Number, Record, Source
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
 from simulations.scenarios.files.records import field_name
 from tracing_ui.dialects.calls import Call
@@ -21,8 +21,8 @@ class _Record(msgspec.Struct):
     arguments: Any = None
     result: Any = None
     error: str | None = None
-    latency_ms: float | None = None
-    turn: int | None = None
+    latency_ms: Number | None = None
+    turn: Count | None = None
 
 
 class _Traced(msgspec.Struct):

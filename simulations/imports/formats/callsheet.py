@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from simulations.imports.formats.messages import scenario_of
-from simulations.imports.formats.source import Record, Source
+from simulations.imports.formats.source import Count, Nanoseconds, Number, Record, Source
 from simulations.imports.formats.tools import read_tools
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn, Label, Status
 from simulations.scenarios.files.text import InvalidFile
@@ -30,12 +30,12 @@ class _Call(msgspec.Struct):
     call_id: str | None = None
     source: CallSource = "reported"
     returned_null: bool = False
-    start_ns: int | None = None
-    end_ns: int | None = None
-    duration_ms: float | None = None
-    round: int | None = None
+    start_ns: Nanoseconds | None = None
+    end_ns: Nanoseconds | None = None
+    duration_ms: Number | None = None
+    round: Count | None = None
     maybe_copy: bool = False
-    result_size: int | None = None
+    result_size: Count | None = None
     arguments_cut: bool = False
 
 
@@ -74,7 +74,7 @@ class _Conversation(msgspec.Struct):
     repetition: int = 1
     end_reason: str | None = None
     error: str | None = None
-    reward: float | None = None
+    reward: Number | None = None
     system_prompt: str | None = None
     tools: Any = None
     annotations: list[_Annotation] = []

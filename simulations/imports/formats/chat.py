@@ -14,7 +14,7 @@ from simulations.imports.formats.messages import (
     unless_calls_were_left_out,
 )
 from simulations.imports.formats.pairing import text_of
-from simulations.imports.formats.source import Record, Source
+from simulations.imports.formats.source import Number, Record, Source
 from simulations.imports.formats.tools import read_tools
 from simulations.imports.formats.transcript import ImportedConversation
 
@@ -28,7 +28,7 @@ class _Conversation(msgspec.Struct):
     system: Any = None
     tools: Any = None
     functions: Any = None
-    reward: float | None = None
+    reward: Number | None = None
 
 
 def recognises(record: Record) -> bool:

@@ -9,21 +9,22 @@ import msgspec
 
 from simulations.imports.formats.messages import read_messages, scenario_of
 from simulations.imports.formats.pairing import text_of
-from simulations.imports.formats.source import Record, Source
+from simulations.imports.formats.source import Count, Record, Source
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
 from simulations.scenarios.files.text import InvalidFile, named
 from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.values import as_count
 
 _HINT = "\n\n[Analyze the error above and try a different approach.]"
 _INTERRUPTED = "Error: Task interrupted before"
 _MODEL_ERROR = "[Assistant reply unavailable due to model error.]"
 _EXIT_CODE = re.compile(r"Exit code: -?\d+")
-_PERSISTED = re.compile(r"\[tool output persisted\]\n(?:.*\n){0,3}?Original size: (\d{1,15}) chars")
+_PERSISTED = re.compile(r"\[tool output persisted\]\n(?:.*\n){0,3}?Original size: (\d{1,9}) chars")
 
 
 class _Checkpoint(msgspec.Struct):
     phase: str
-    iteration: int = 0
+    iteration: Count = 0
     model: str | None = None
     assistant_message: dict[str, Any] | None = None
     completed_tool_results: list[dict[str, Any]] = []
@@ -125,7 +126,7 @@ def _turn(turn: ImportedTurn, rows: list[dict[str, Any]]) -> ImportedTurn:
         row.get("_recovery_interrupted") or text_of(row.get("content")).startswith(_INTERRUPTED) for row in rows[1:]
     )
     details = {
-        "latency_ms": rows[-1].get("latency_ms"),
+        "latency_ms": as_count(rows[-1].get("latency_ms")),
         "automated": bool(rows[0].get("_hidden_history") or rows[0].get("_automation_turn")),
         "command": bool(rows[0].get("_command")),
         "model_error": turn.agent == _MODEL_ERROR,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from tracing_ui.dialects.values import parse_value
@@ -17,6 +17,10 @@ MAX_DEPTH = 100
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
 T = TypeVar("T")
+# Bounded so that each fits its database column, which also keeps out NaN.
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31 - 1)]
+Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+Number = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15)]
 
 
 @dataclass(frozen=True, slots=True)

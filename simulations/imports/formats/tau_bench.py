@@ -14,7 +14,7 @@ from simulations.imports.formats.messages import (
     scenario_of,
     unless_calls_were_left_out,
 )
-from simulations.imports.formats.source import Record, Source
+from simulations.imports.formats.source import Number, Record, Source
 from simulations.imports.formats.tools import read_tools
 from simulations.imports.formats.transcript import ImportedConversation, Label
 from simulations.scenarios.files.text import InvalidFile
@@ -56,7 +56,7 @@ class _Info(msgspec.Struct):
 
 class _Run(msgspec.Struct):
     task_id: int | str
-    reward: float | None
+    reward: Number | None
     id: str | int | None = None
     trial: int | None = None
     instruction: str | None = None

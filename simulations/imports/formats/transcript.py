@@ -27,7 +27,7 @@ class ImportedTurn:
 
     @property
     def status(self) -> Status:
-        if self.known_status not in (None, "complete"):
+        if self.known_status and self.known_status != "complete":
             return self.known_status
         if self.interrupted:
             return "partial"

@@ -42,6 +42,7 @@ REFUSED = [
     (json.dumps([user("a"), 7], indent=1).encode(), "line 6: Expected `object`"),
     (lines([user("a")], [user("a"), asks("a", name="")]), "line 2, message 2: .*no name"),
     (lines({"messages": []}), "line 1: .*no user or assistant message"),
+    (lines({"messages": [user("a")], "reward": float("nan")}), "line 1: Expected `float`.*reward"),
     (lines({"weather": "fine"}), "line 1: This is in none of the formats"),
     (lines({"scenarios": []}), "holds scenarios"),
     (lines(SPANS, user("a")), "line 2: .*no `resourceSpans`"),
