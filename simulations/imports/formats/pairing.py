@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from tracing_ui.dialects.values import as_label, as_text
-
 from simulations.imports.formats.source import parse_text
 from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.values import as_label, as_text
 
 Message = Mapping[str, Any]
 

@@ -9,9 +9,9 @@ from pathlib import PurePosixPath
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from tracing_ui.dialects.values import parse_value
 
 from simulations.scenarios.files.text import InvalidFile, decode, json_documents
+from tracing_ui.dialects.values import parse_value
 
 MAX_DEPTH = 100
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
