@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from simulations.assertions.copies import possible_copies
+from simulations.assertions.evidence import Evidence, Turn
 from simulations.assertions.fields import InvalidAssertion, read_choice, read_object, read_whole
-from simulations.assertions.wording import count, series
+from simulations.assertions.verdicts import Verdict, combine
+from simulations.assertions.wording import call_words, count, not_captured, series, turn_words
 
 LIMITS = ("max_calls", "max_rounds", "max_call_ms")
 SCOPES = ("conversation", "turn")
@@ -29,3 +32,71 @@ def describe(assertion: dict[str, Any]) -> str:
     if "max_call_ms" in assertion:
         sentences.append(f"No call takes more than {assertion['max_call_ms']:,} ms.")
     return " ".join(sentences)
+
+
+def grade(assertion: dict[str, Any], evidence: Evidence, judge: object) -> Verdict:
+    per_turn = assertion.get("per") == "turn"
+    parts = []
+    for field, noun, check in (("max_calls", "tool call", _calls), ("max_rounds", "model round", _rounds)):
+        if field not in assertion:
+            continue
+        limit = assertion[field]
+        if not per_turn:
+            parts.append(check(limit, evidence, "The conversation"))
+            continue
+        verdicts = [check(limit, Evidence((turn,)), f"Turn {turn.number}") for turn in evidence.turns]
+        faults = [verdict for verdict in verdicts if verdict.verdict != "pass"]
+        faults.sort(key=lambda verdict: verdict.verdict != "fail")
+        parts.extend(faults[:3] or [Verdict("pass", f"No turn had more than {count(limit, noun)}.")])
+    if "max_call_ms" in assertion:
+        parts.append(_durations(assertion["max_call_ms"], evidence))
+    return combine(parts)
+
+
+def _calls(limit: int, evidence: Evidence, subject: str) -> Verdict:
+    copies = possible_copies(evidence.calls)
+    sure = [call for index, call in enumerate(evidence.calls) if index not in copies and call.outcome != "requested"]
+    had = f"{subject} {'shows' if evidence.incomplete else 'had'} {count(len(sure), 'tool call')}"
+    if len(sure) > limit:
+        return Verdict("fail", f"{had}, over the budget of {limit:,}.", sure[limit].id, sure[limit].turn)
+    if evidence.incomplete:
+        reason = f"{had} of the {limit:,} allowed, but {not_captured(evidence.incomplete)}."
+        return Verdict("inconclusive", reason, turn=evidence.incomplete[0])
+    if len(evidence.calls) > limit:
+        doubtful = next(call for i, call in enumerate(evidence.calls) if i in copies or call.outcome == "requested")
+        more = f"{len(evidence.calls) - len(sure):,} more that may be copies or were only requested"
+        return Verdict("inconclusive", f"{had} of the {limit:,} allowed, and {more}.", doubtful.id, doubtful.turn)
+    return Verdict("pass", f"{had}, within the budget of {limit:,}.")
+
+
+def _rounds(limit: int, evidence: Evidence, subject: str) -> Verdict:
+    seen = sum(map(_least_rounds, evidence.turns))
+    unrecorded = [turn.number for turn in evidence.turns if turn.rounds is None]
+    had = f"{subject} {'shows' if evidence.incomplete or unrecorded else 'had'} {count(seen, 'model round')}"
+    if seen > limit:
+        return Verdict("fail", f"{had}, over the budget of {limit:,}.")
+    if evidence.incomplete:
+        reason = f"{had} of the {limit:,} allowed, but {not_captured(evidence.incomplete)}."
+        return Verdict("inconclusive", reason, turn=evidence.incomplete[0])
+    if unrecorded:
+        reason = f"The model rounds of {turn_words(unrecorded)} were not recorded."
+        return Verdict("inconclusive", reason, turn=unrecorded[0])
+    return Verdict("pass", f"{had}, within the budget of {limit:,}.")
+
+
+def _least_rounds(turn: Turn) -> int:
+    return max([turn.rounds or 0, *(call.round or 0 for call in turn.calls)])
+
+
+def _durations(limit: int, evidence: Evidence) -> Verdict:
+    slowest = max(evidence.calls, key=lambda call: call.milliseconds or 0, default=None)
+    if slowest and (slowest.milliseconds or 0) > limit:
+        took = f"{call_words(slowest)} in turn {slowest.turn} took {slowest.milliseconds:,.1f} ms"
+        return Verdict("fail", f"{took}, over the budget of {limit:,} ms.", slowest.id, slowest.turn)
+    if untimed := next((call for call in evidence.calls if call.milliseconds is None), None):
+        reason = f"How long {untimed.name} took in turn {untimed.turn} was not recorded."
+        return Verdict("inconclusive", reason, untimed.id, untimed.turn)
+    if evidence.incomplete:
+        reason = f"No call seen took more than {limit:,} ms, but {not_captured(evidence.incomplete)}."
+        return Verdict("inconclusive", reason, turn=evidence.incomplete[0])
+    return Verdict("pass", f"No call took more than {limit:,} ms.")

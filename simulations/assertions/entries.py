@@ -1,7 +1,6 @@
 """One entry of `expected` or `forbidden`: its shape, its words, and whether a call matches it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from simulations.assertions.evidence import SeenCall
@@ -61,7 +60,15 @@ def gap_between(entry: Entry, call: SeenCall) -> Gap | None:
     """None if the call, supposing that it ran, matches the entry."""
     if entry["name"] not in (call.name, ANY_TOOL):
         return OTHER_TOOL
-    return gravest(_gaps(entry, call))
+    return gravest(gaps(entry, call))
+
+
+def gap_or_doubt(entry: Entry, call: SeenCall) -> Gap | None:
+    """Like `gap_between`, but a call that was only requested may not have run."""
+    gap = gap_between(entry, call)
+    if gap is None and call.outcome == "requested" and "outcome" not in entry:
+        return Gap(False, _outcome_words(call))
+    return gap
 
 
 def _scope(entry: Entry) -> str:
@@ -70,7 +77,7 @@ def _scope(entry: Entry) -> str:
     return f"before turn {entry['before_turn']}" if "before_turn" in entry else ""
 
 
-def _gaps(entry: Entry, call: SeenCall) -> Iterator[Gap]:
+def gaps(entry: Entry, call: SeenCall) -> Iterator[Gap]:
     mode = entry.get("arg_match_mode", "ignore")
     if mode == "exact" or (mode == "partial" and entry.get("arguments")):
         if call.arguments_known:
@@ -81,8 +88,7 @@ def _gaps(entry: Entry, call: SeenCall) -> Iterator[Gap]:
         yield Gap(call.outcome != "requested", _outcome_words(call))
     if "result" in entry:
         if call.result_known:
-            gaps = compare(entry["result"], call.result, partial=True, label="", path="result")
-            yield from (replace(gap, why=gap.why.replace("result", "its result", 1)) for gap in gaps)
+            yield from compare(entry["result"], call.result, partial=True, label="", path="its result")
         elif call.outcome == "error" and not call.result_cut:
             yield Gap(True, _outcome_words(call))
         else:

@@ -64,12 +64,13 @@ class Turn:
     user: str = ""
     agent: str | None = None
     complete: bool = False
+    # In the order they began.
     calls: tuple[SeenCall, ...] = ()
     rounds: int | None = None
     # By round, the tools offered to the model: each name with its parameter schema, or None if that was not recorded.
     # A round whose tools were not recorded is left out.
     offered: Mapping[int, Mapping[str, Any]] = field(default_factory=dict)
-    # What else the model was told: system prompts and other inputs. None if its inputs were not recorded in full.
+    # The system, developer and user messages that the model was sent. None if they were not recorded in full.
     context: tuple[str, ...] | None = None
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from simulations.assertions import budget, llm_judge, text_match, tool_calls
+from simulations.assertions.evidence import Evidence
+from simulations.assertions.verdicts import Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,11 +14,12 @@ class Kind:
     label: str
     clean: Callable[[dict[str, Any]], dict[str, Any]]
     describe: Callable[[dict[str, Any]], str]
+    grade: Callable[[dict[str, Any], Evidence, llm_judge.Judge | None], Verdict]
 
 
 KINDS = {
-    "tool_calls": Kind("Tool calls", tool_calls.clean, tool_calls.describe),
-    "text_match": Kind("Text match", text_match.clean, text_match.describe),
-    "llm_judge": Kind("Model judge", llm_judge.clean, llm_judge.describe),
-    "budget": Kind("Budget", budget.clean, budget.describe),
+    "tool_calls": Kind("Tool calls", tool_calls.clean, tool_calls.describe, tool_calls.grade),
+    "text_match": Kind("Text match", text_match.clean, text_match.describe, text_match.grade),
+    "llm_judge": Kind("Model judge", llm_judge.clean, llm_judge.describe, llm_judge.grade),
+    "budget": Kind("Budget", budget.clean, budget.describe, budget.grade),
 }

@@ -9,7 +9,7 @@ from simulations.assertions.evidence import Evidence
 from simulations.assertions.fields import InvalidAssertion, read_choice, read_object, read_text, read_whole
 from simulations.assertions.verdicts import Verdict
 from simulations.assertions.wording import shorten, show, turn_words
-from tracing_ui.patterns import BadPattern, compile_pattern
+from tracing_ui.schemas import BadPattern, compile_pattern
 
 MAX_VALUE = 10_000
 TIMEOUT_SECONDS = 1.0
@@ -36,7 +36,7 @@ def describe(assertion: dict[str, Any]) -> str:
     return _sentence(assertion, found=assertion["op"] != "not_contains") + "."
 
 
-def grade(assertion: dict[str, Any], evidence: Evidence) -> Verdict:
+def grade(assertion: dict[str, Any], evidence: Evidence, judge: object) -> Verdict:
     try:
         pattern = _pattern(assertion)
     except BadPattern as error:

@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from simulations.assertions.bounds import grade_forbidden, grade_within
 from simulations.assertions.entries import ANY_TOOL, clean_entry, entry_words
+from simulations.assertions.evidence import Evidence
+from simulations.assertions.expected import grade_expected
 from simulations.assertions.fields import EmptyAssertion, InvalidAssertion, read_choice, read_object
+from simulations.assertions.verdicts import Verdict, combine
 from simulations.assertions.wording import series, show
 
 MAX_ENTRIES = 200
@@ -53,3 +57,16 @@ def describe(assertion: dict[str, Any]) -> str:
     if forbidden := assertion.get("forbidden"):
         sentences.append(f"Never calls {series(map(entry_words, forbidden), 'or')}.")
     return " ".join(sentences)
+
+
+def grade(assertion: dict[str, Any], evidence: Evidence, judge: object) -> Verdict:
+    mode, parts = assertion.get("match_mode", DEFAULT_MODE), []
+    if expected := assertion.get("expected"):
+        if mode == "within":
+            parts.append(grade_within(expected, evidence))
+        else:
+            ordered, exhaustive = mode in ("in_order", "strict"), mode in ("strict", "unordered")
+            parts.append(grade_expected(expected, evidence, ordered=ordered, exhaustive=exhaustive))
+    if forbidden := assertion.get("forbidden"):
+        parts.append(grade_forbidden(forbidden, evidence))
+    return combine(parts)

@@ -1,0 +1,120 @@
+"""Grading `expected` in the modes that give each entry a call of its own, and saying why."""
+
+from simulations.assertions.entries import Entry, entry_words, gap_between, gap_or_doubt, gaps
+from simulations.assertions.evidence import Evidence
+from simulations.assertions.matching import Matcher, Pairs
+from simulations.assertions.order import TooHard
+from simulations.assertions.rows import row, told_by
+from simulations.assertions.verdicts import Result, Row, Verdict
+from simulations.assertions.wording import call_words, count, not_captured, series
+
+_NO_ROOM = "Whatever went unseen, the calls cannot have been in the expected order."
+
+
+def grade_expected(entries: list[Entry], evidence: Evidence, *, ordered: bool, exhaustive: bool) -> Verdict:
+    matcher = Matcher(entries, evidence, exhaustive=exhaustive)
+    try:
+        result, pairs = _decide(matcher, ordered)
+        # Order is worth mentioning only when no call is missing or extra.
+        misplaced = _misplaced(matcher, pairs) if ordered and matcher.in_any_order(matcher.best) else {}
+    except TooHard:
+        reason = "There are too many ways to order these calls to try them all. Give the entries arguments or turns."
+        return Verdict("inconclusive", reason, rows=tuple(_rows(matcher, matcher.closest(), {}, exhaustive)))
+    rows = _rows(matcher, pairs, misplaced, exhaustive)
+    if result == "pass":
+        seen = series(call_words(matcher.calls[pairs[number]]) for number in sorted(pairs))
+        seen += " in that order" if ordered and len(entries) > 1 else ""
+        if not (exhaustive and evidence.incomplete):
+            first = matcher.calls[pairs[0]]
+            reason = f"The agent called {seen}{', and nothing else' if exhaustive else ''}."
+            return Verdict("pass", reason, first.id, first.turn, tuple(rows))
+        closing = f"The calls seen match, but {not_captured(evidence.incomplete)}, so there may be others."
+        return told_by("inconclusive", [], rows, closing)
+    faults = [line for line in rows if line["status"] in ("differs", "missing", "extra", "misplaced")]
+    doubts = [line for line in rows if line["status"] == "unknown"]
+    if result == "fail":
+        closing = "" if evidence.calls or evidence.incomplete else "The agent called no tool at all."
+        return told_by("fail", faults, rows, closing) if faults else told_by("fail", doubts, rows, _NO_ROOM)
+    open_turns = evidence.incomplete if exhaustive else sorted(set().union(*matcher.best.unseen))
+    closing = f"This is not settled, because {not_captured(open_turns)}." if open_turns else ""
+    return told_by("inconclusive", doubts + faults, rows, closing)
+
+
+def _decide(matcher: Matcher, ordered: bool) -> tuple[Result, Pairs]:
+    """A pass here holds for the seen calls. Whether unseen ones could spoil it is the caller's question."""
+    if not ordered:
+        if matcher.in_any_order(matcher.worst):
+            return "pass", matcher.closest()
+        return "inconclusive" if matcher.in_any_order(matcher.best) else "fail", matcher.closest()
+    if (pairs := matcher.in_order(matcher.worst)) is not None:
+        return "pass", pairs
+    pairs = matcher.in_order(matcher.best)
+    if pairs is not None and len(pairs) == len(matcher.entries):
+        return "inconclusive", pairs
+    return "fail" if pairs is None else "inconclusive", matcher.closest()
+
+
+def _misplaced(matcher: Matcher, pairs: Pairs) -> dict[int, int]:
+    """For each entry whose call came too early, the call that it should have followed."""
+    return {
+        late: pairs[early]
+        for late in pairs
+        for early in sorted(pairs)
+        if early < late and matcher.before[pairs[early]] >> pairs[late] & 1
+    }
+
+
+def _rows(matcher: Matcher, pairs: Pairs, misplaced: dict[int, int], exhaustive: bool) -> list[Row]:
+    spare = [index for index in range(len(matcher.calls)) if index not in pairs.values()]
+    near: Pairs = {}
+    for number, entry in enumerate(matcher.entries):
+        alike = [index for index in spare if matcher.calls[index].name == entry["name"]]
+        if number not in pairs and alike:
+            near[number] = min(alike, key=lambda index: len(list(gaps(entry, matcher.calls[index]))))
+            spare.remove(near[number])
+    rows = []
+    for number in range(len(matcher.entries)):
+        index = pairs.get(number, near.get(number))
+        if index is None:
+            rows.append(_missing_row(matcher, number, pairs))
+            continue
+        while spare and spare[0] < index:
+            rows.append(_spare_row(matcher, spare.pop(0), exhaustive))
+        rows.append(_paired_row(matcher, number, index, misplaced.get(number)))
+    return rows + [_spare_row(matcher, index, exhaustive) for index in spare]
+
+
+def _paired_row(matcher: Matcher, number: int, index: int, should_follow: int | None) -> Row:
+    entry, call = matcher.entries[number], matcher.calls[index]
+    gap = gap_or_doubt(entry, call)
+    if gap and gap.certain:
+        return row("differs", entry, call, f"{call.name} was called in turn {call.turn}, but {gap.why}.")
+    if should_follow is not None:
+        other = matcher.calls[should_follow]
+        early = f"{call_words(call)} in turn {call.turn} came before {call_words(other)}"
+        return row("misplaced", entry, call, f"{early}, but should come after it.")
+    if gap or index in matcher.copies:
+        why = gap.why if gap else "it may be a copy of another call"
+        return row("unknown", entry, call, f"{call.name} in turn {call.turn} may be the expected call, but {why}.")
+    return row("matched", entry, call)
+
+
+def _missing_row(matcher: Matcher, number: int, pairs: Pairs) -> Row:
+    entry = matcher.entries[number]
+    words, may_be_unseen = entry_words(entry), bool(matcher.best.unseen[number])
+    if taken := sum(gap_between(entry, matcher.calls[index]) is None for index in pairs.values()):
+        note = f"{words} was {'seen' if may_be_unseen else 'called'} only {count(taken, 'time')}; more were expected."
+    else:
+        note = f"No call to {words} was {'seen' if may_be_unseen else 'made'}."
+    return row("unknown" if may_be_unseen else "missing", entry, None, note)
+
+
+def _spare_row(matcher: Matcher, index: int, exhaustive: bool) -> Row:
+    call = matcher.calls[index]
+    if not exhaustive:
+        return row("other", None, call)
+    words = f"{call_words(call)} in turn {call.turn}"
+    if index in matcher.best.required:
+        return row("extra", None, call, f"{words} was an extra call.")
+    why = "it was only requested" if call.outcome == "requested" else "it may be a copy of another call"
+    return row("unknown", None, call, f"{words} would be an extra call, but {why}.")
