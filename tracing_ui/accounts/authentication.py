@@ -1,0 +1,49 @@
+"""Who is calling the REST API: a key, or a member's browser."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions, permissions
+from rest_framework.request import Request
+
+from tracing_ui.accounts.access import memberships_of
+from tracing_ui.accounts.keys import find_key, presented_secret
+from tracing_ui.accounts.models import ApiKey, Organization
+
+
+class ApiRequest(Request):
+    organization: Organization
+
+
+class KeyAuthentication(authentication.BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, ApiKey] | None:
+        if not (secret := presented_secret(request)):
+            return None
+        if not (key := find_key(secret)):
+            raise exceptions.AuthenticationFailed("This API key is unknown or has been revoked.")
+        return AnonymousUser(), key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = KeyAuthentication
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class InOrganization(permissions.BasePermission):
+    """Sets `request.organization`, by which every REST view scopes its queries."""
+
+    def has_permission(self, request: Any, view: Any) -> bool:
+        if isinstance(request.auth, ApiKey):
+            if request.auth.traces_only:
+                raise exceptions.PermissionDenied("This key can only send traces.")
+            request.organization = request.auth.organization
+        elif memberships := memberships_of(request):
+            request.organization = memberships[0].organization
+        return hasattr(request, "organization")

@@ -1,0 +1,53 @@
+"""API keys: made once, stored hashed."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from urllib.parse import unquote
+
+from django.http import HttpRequest
+from django.utils.timezone import now
+
+from tracing_ui.accounts.models import ApiKey, Organization
+from tracing_ui.db.transactions import write_transaction
+
+# Use is recorded this coarsely so that polling and ingest cause no extra writes.
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+def digest_of(secret: str) -> str:
+    """These secrets are long and random, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def issue_key(organization: Organization, name: str, *, keep_all: bool = False, traces_only: bool = False) -> str:
+    secret = f"cs_{secrets.token_hex(24)}"
+    with write_transaction():
+        ApiKey.objects.create(
+            organization=organization,
+            name=name,
+            prefix=secret[:9],
+            digest=digest_of(secret),
+            keep_all=keep_all,
+            traces_only=traces_only,
+        )
+    return secret
+
+
+def revoke_key(key: ApiKey) -> None:
+    with write_transaction():
+        ApiKey.objects.filter(pk=key.pk, revoked_at=None).update(revoked_at=now())
+
+
+def presented_secret(request: HttpRequest) -> str:
+    """Some exporters leave `Bearer%20` undecoded, and Future AGI's clients send `x-api-key`."""
+    scheme, _, secret = unquote(request.headers.get("Authorization", "")).strip().partition(" ")
+    return (secret if scheme.lower() == "bearer" else request.headers.get("X-Api-Key", "")).strip()
+
+
+def find_key(secret: str) -> ApiKey | None:
+    key = ApiKey.objects.select_related("organization").filter(digest=digest_of(secret), revoked_at=None).first()
+    if key and (key.last_used_at is None or now() - key.last_used_at > LAST_USE_PRECISION):
+        with write_transaction():
+            ApiKey.objects.filter(pk=key.pk).update(last_used_at=now())
+    return key

@@ -1,0 +1,17 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import path
+
+from tracing_ui.accounts.pages import entry, keys, members
+
+urlpatterns = [
+    path("sign-in/", entry.SignIn.as_view(), name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("join/<slug:token>/", entry.join, name="join"),
+    path("enter/<slug:token>/", entry.enter, name="enter"),
+    path("organizations/<uuid:pk>/switch/", entry.switch_organization, name="switch-organization"),
+    path("settings/keys/", keys.key_list, name="keys"),
+    path("settings/keys/<uuid:pk>/revoke/", keys.revoke, name="key-revoke"),
+    path("settings/members/", members.member_list, name="members"),
+    path("settings/members/invite/", members.invite, name="invite"),
+    path("settings/invitations/<uuid:pk>/withdraw/", members.withdraw_invitation, name="invitation-withdraw"),
+]

@@ -1,0 +1,1 @@
+"""Queues, worker heartbeats and the sweep that enqueues whatever is overdue."""

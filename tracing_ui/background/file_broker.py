@@ -1,0 +1,39 @@
+"""kombu's filesystem transport, made safe for a reader that polls while a writer writes."""
+
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps, loads
+
+
+class Channel(filesystem.Channel):  # type: ignore[misc]
+    def _put(self, queue: str, payload: Any, **_: Any) -> None:
+        """kombu creates the file before filling it, and a worker that reads it empty dies."""
+        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}.draft")
+        draft.write_text(dumps(payload))
+        draft.rename(draft.with_suffix(f".{queue}.msg"))
+
+    def _get(self, queue: str) -> Any:
+        """kombu reads by way of the system's temporary folder, and dies of a file that a power cut left empty."""
+        for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+            try:
+                text = path.read_text()
+                path.unlink()
+                return loads(text)
+            except (FileNotFoundError, ValueError):
+                continue
+        raise Empty
+
+    def _queue_bind(self, *_: Any) -> None:
+        """Tasks go straight to their queue, so there is no routing table for two processes to race on."""
+
+    def get_table(self, exchange: str) -> list[Any]:
+        return []
+
+
+class Transport(filesystem.Transport):  # type: ignore[misc]
+    Channel = Channel

@@ -1,0 +1,12 @@
+from django.db import models
+
+
+class Heartbeat(models.Model):
+    """A sign of life of one worker process on one queue."""
+
+    worker = models.CharField(max_length=32)
+    queue = models.CharField(max_length=20)
+    seen_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["worker", "queue"], name="one_heartbeat_a_queue")]

@@ -1,0 +1,29 @@
+"""The broker is only a hint: every task is safe to run twice, and the sweep covers one that never arrives."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+
+logger = logging.getLogger(__name__)
+
+# Waiting on agents and models has its own worker, so that it never delays deriving, closing, grading and sweeping.
+PLAY = "play"
+SETTLE = "settle"
+SWEEP_SECONDS = 5
+
+# Sent every SWEEP_SECONDS. A receiver enqueues its part's overdue work.
+sweeping = Signal()
+
+
+def enqueue(task: Any, *arguments: object, countdown: float | None = None) -> None:
+    """Send a task once the current transaction has committed."""
+
+    def send() -> None:
+        try:
+            task.apply_async(arguments, countdown=countdown)
+        except task.OperationalError as error:
+            logger.warning("The broker did not take %s, so the sweep will: %s", task.name, error)
+
+    transaction.on_commit(send, robust=True)

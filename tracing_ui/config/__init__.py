@@ -1,0 +1,1 @@
+"""Settings, routes, the ASGI and Celery apps and the `callsheet` command."""

@@ -1,0 +1,4 @@
+from tracing_ui.config.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="callsheet")

@@ -1,0 +1,11 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class Config(AppConfig):
+    name = "tracing_ui.config"
+
+    def ready(self) -> None:
+        """Bind every task to our Celery app, in a management command as in a server."""
+        import_module("tracing_ui.config.celery")

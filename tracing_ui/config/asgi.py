@@ -1,0 +1,9 @@
+import os
+
+from django.core.asgi import get_asgi_application
+
+from tracing_ui.web.body_limits import limit_bodies
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracing_ui.config.settings")
+
+application = limit_bodies(get_asgi_application())

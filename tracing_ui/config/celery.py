@@ -1,0 +1,54 @@
+"""The Celery app. The database is the source of truth, so the broker needs no durability and tasks keep no results."""
+
+import os
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+
+from tracing_ui.background.queues import SETTLE, SWEEP_SECONDS
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracing_ui.config.settings")
+
+
+def broker_settings() -> dict[str, Any]:
+    if settings.REDIS_URL:
+        # Redis hands a message out again after the visibility timeout, which must outlast the longest countdown.
+        options = {"visibility_timeout": 3600, "socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
+        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
+    folder = settings.DATA_DIR / "broker"
+    folder.mkdir(exist_ok=True)
+    folders = {"data_folder_in": str(folder), "data_folder_out": str(folder), "control_folder": str(folder / "control")}
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport": "tracing_ui.background.file_broker:Transport",
+        "broker_transport_options": folders | {"polling_interval": 0.05},
+        # This transport acknowledges only between polls, so a prefetch limit would stall a burst for seconds.
+        "worker_prefetch_multiplier": 0,
+    }
+
+
+app = Celery("callsheet")
+app.set_default()
+app.add_defaults(broker_settings)
+app.conf.update(
+    task_default_queue=SETTLE,
+    task_ignore_result=True,
+    task_publish_retry=False,
+    broker_connection_max_retries=None,
+    worker_enable_remote_control=False,
+    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={
+        "sweep": {
+            "task": "tracing_ui.background.tasks.sweep",
+            "schedule": SWEEP_SECONDS,
+            "options": {"expires": SWEEP_SECONDS * 4},
+        }
+    },
+)
+app.autodiscover_tasks()
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**_: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver."""

@@ -1,0 +1,15 @@
+"""The `callsheet` command. Each subcommand loads Django only when it runs."""
+
+import click
+
+from tracing_ui.config.commands import access, serve
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="callsheet")
+def main() -> None:
+    """Test AI agents: simulate conversations, capture their tool calls and grade them."""
+
+
+for command in (serve.serve, serve.demo, access.create_key, access.invite):
+    main.add_command(command)

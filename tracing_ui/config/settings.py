@@ -1,0 +1,208 @@
+"""Django settings. Everything an operator may change is a CALLSHEET_* variable, listed in docs/settings.md."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+import platformdirs
+from csp.constants import NONE, SELF
+
+from tracing_ui.config.secret_key import stored_secret_key
+
+django_stubs_ext.monkeypatch()
+
+env = environ.Env()
+env.prefix = "CALLSHEET_"
+KIB, MIB = 1024, 1024 * 1024
+
+PACKAGE_DIR = Path(__file__).resolve().parent.parent
+# The wheel carries templates and static files inside the package; a checkout has them beside it.
+ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
+DATA_DIR = Path(env.str("DATA_DIR", "") or platformdirs.user_data_dir("callsheet")).expanduser().resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+# Reaching the server
+
+DEBUG = env.bool("DEBUG", False)
+PRODUCTION = env.bool("PRODUCTION", False)
+SECRET_KEY = env.str("SECRET_KEY", "") or stored_secret_key(DATA_DIR)
+PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("ALLOWED_HOSTS", default=[])]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+# Browsers share cookies between ports, so the default names would clash with other Django sites on localhost.
+SESSION_COOKIE_NAME = "callsheet_sign_in"
+CSRF_COOKIE_NAME = "callsheet_csrf"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+CSRF_FAILURE_VIEW = "tracing_ui.web.errors.stale_form"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+# Calling out
+
+ALLOW_PRIVATE_ADDRESSES = not PRODUCTION
+OUTBOUND_ALLOW_LIST = tuple(env.list("OUTBOUND_ALLOW_LIST", default=[]))
+
+# Limits
+
+INGEST_REQUESTS_PER_MINUTE = env.int("INGEST_REQUESTS_PER_MINUTE", 600)
+INGEST_BYTES_PER_MINUTE = int(env.float("INGEST_MIB_PER_MINUTE", 64) * MIB)
+INGEST_CONCURRENCY = env.int("INGEST_CONCURRENCY", 4)
+REQUEST_COMPRESSED_BYTES = int(env.float("REQUEST_COMPRESSED_MIB", 4) * MIB)
+REQUEST_PROTOBUF_BYTES = int(env.float("REQUEST_PROTOBUF_MIB", 16) * MIB)
+REQUEST_JSON_BYTES = int(env.float("REQUEST_JSON_MIB", 4) * MIB)
+REQUEST_SPANS = env.int("REQUEST_SPANS", 2000)
+TURN_SPANS = env.int("TURN_SPANS", 2000)
+TURN_BYTES = int(env.float("TURN_MIB", 16) * MIB)
+CALL_ARGUMENTS_BYTES = env.int("CALL_ARGUMENTS_KIB", 64) * KIB
+CALL_RESULT_BYTES = env.int("CALL_RESULT_KIB", 64) * KIB
+CALL_ERROR_BYTES = env.int("CALL_ERROR_KIB", 8) * KIB
+HOLD_PERIOD = timedelta(seconds=env.int("HOLD_SECONDS", 300))
+QUIET_PERIOD = timedelta(seconds=env.float("QUIET_SECONDS", 6))
+PLAY_THREADS = env.int("PLAY_THREADS", 200)
+
+# The ASGI wrapper counts bodies as they arrive, with a limit for each route.
+DATA_UPLOAD_MAX_MEMORY_SIZE = None
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000
+FILE_UPLOAD_MAX_MEMORY_SIZE = 4 * MIB
+DEFAULT_BODY_BYTES = 4 * MIB
+
+# Storage
+
+DATABASES: dict[str, dict[str, Any]]
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
+    pool = {"min_size": 1, "max_size": env.int("DATABASE_CONNECTIONS", 12), "timeout": 10}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = pool
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": DATA_DIR / "callsheet.sqlite3",
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            },
+        }
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+REDIS_URL = env.str("REDIS_URL", "")
+
+# Django
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_htmx",
+    "template_partials",
+    "rest_framework",
+    "drf_spectacular",
+    "tracing_ui.config",
+    "tracing_ui.web",
+    "tracing_ui.background",
+    "tracing_ui.accounts",
+    "tracing_ui.traces",
+    "simulations.outbound",
+    "simulations.agents",
+    "simulations.scenarios",
+    "simulations.runs",
+    "simulations.evaluations",
+    "simulations.reviews",
+    "simulations.reports",
+    "simulations.imports",
+    "simulations.futureagi",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "tracing_ui.web.body_limits.BodyLimitMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "tracing_ui.accounts.access.MemberMiddleware",
+]
+ROOT_URLCONF = "tracing_ui.config.urls"
+ASGI_APPLICATION = "tracing_ui.config.asgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "template_partials.templatetags.partials",
+                "tracing_ui.web.templatetags.widgets",
+                "tracing_ui.web.templatetags.values",
+            ],
+        },
+    }
+]
+FORM_RENDERER = "tracing_ui.web.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+# Served straight from the packages, so there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "home"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "tracing_ui.accounts.authentication.KeyAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["tracing_ui.accounts.authentication.InOrganization"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["tracing_ui.web.api.StrictJSONParser"],
+    "DEFAULT_PAGINATION_CLASS": "tracing_ui.web.api.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "tracing_ui.web.api.explain_exception",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {"TITLE": "Callsheet API", "VERSION": "1", "SERVE_INCLUDE_SCHEMA": False}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

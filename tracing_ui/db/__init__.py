@@ -1,0 +1,1 @@
+"""Transactions and model fields that behave alike on SQLite and PostgreSQL."""

@@ -1,0 +1,1 @@
+"""The receiver, stored spans, captures, tool calls and their pages."""

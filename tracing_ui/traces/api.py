@@ -1,0 +1,53 @@
+"""Projects and tool calls over REST."""
+
+from django.db.models import Q, Sum
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import mixins, serializers
+
+from tracing_ui.accounts.scoping import OwnedSerializer, OwnedViewSet
+from tracing_ui.traces.models import Capture, Project, ToolCall
+from tracing_ui.traces.notices import Notice, notices_of
+
+
+class ProjectSerializer(OwnedSerializer):
+    span_count = serializers.IntegerField(read_only=True)
+
+    class Meta:
+        model = Project
+        fields = ["id", "name", "span_count", "discarded_spans", "keep_all"]
+        read_only_fields = fields
+
+
+class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, OwnedViewSet):
+    queryset = Project.objects.annotate(span_count=Sum("traces__span_count", filter=Q(traces__kept=True), default=0))
+    serializer_class = ProjectSerializer
+    ordering = ["name"]
+
+
+class ToolCallSerializer(OwnedSerializer):
+    class Meta:
+        model = ToolCall
+        fields = [
+            *("id", "name", "arguments", "result", "error", "outcome", "duration_ms", "round", "source"),
+            *("call_id", "span_id", "arguments_cut", "result_cut", "error_cut", "result_size"),
+        ]
+        read_only_fields = fields
+
+
+class NoticeSerializer(serializers.Serializer[Notice]):
+    code = serializers.CharField()
+    message = serializers.CharField()
+
+
+class CaptureSerializer(OwnedSerializer):
+    notices = serializers.SerializerMethodField()
+    traces = serializers.SlugRelatedField(slug_field="otlp_id", many=True, read_only=True)  # type: ignore[var-annotated]
+
+    class Meta:
+        model = Capture
+        fields = ["status", "notices", "span_count", "traces"]
+        read_only_fields = fields
+
+    @extend_schema_field(NoticeSerializer(many=True))
+    def get_notices(self, capture: Capture) -> object:
+        return NoticeSerializer(notices_of(capture), many=True).data  # type: ignore[arg-type]

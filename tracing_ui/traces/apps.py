@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class TracesConfig(AppConfig):
+    name = "tracing_ui.traces"
+
+    def ready(self) -> None:
+        from tracing_ui.background.queues import sweeping
+        from tracing_ui.traces.tasks import sweep_traces
+
+        sweeping.connect(sweep_traces)

@@ -1,0 +1,77 @@
+"""Opening a turn's capture, and starting its window once the agent has replied."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils.timezone import now
+
+from tracing_ui.accounts.models import Organization
+from tracing_ui.background.queues import enqueue
+from tracing_ui.db.transactions import write_transaction
+from tracing_ui.dialects.calls import Call
+from tracing_ui.otlp.masking import mask
+from tracing_ui.traces import tasks
+from tracing_ui.traces.models import Capture, CaptureStatus
+
+DEFAULT_WAIT_SECONDS = 60
+MAX_WAIT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Window:
+    wait_seconds: int = DEFAULT_WAIT_SECONDS
+    finish_early: bool = False
+    tools_only: bool = False
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The turn that a capture is evidence of."""
+
+    group: UUID
+    scope: UUID
+    label: str
+    url: str
+    user_message: str
+
+
+def open_capture(organization: Organization, subject: Subject, window: Window | None) -> Capture:
+    """Commit this before calling the agent, whose spans may come before its reply. With no window nothing is traced."""
+    capture = Capture(organization=organization, status=CaptureStatus.OFF, **asdict(subject), **(asdict(window) if window else {}))
+    if window:
+        capture.traced, capture.status = True, CaptureStatus.COLLECTING
+        capture.sent_trace_id, capture.sent_span_id = secrets.token_hex(16), secrets.token_hex(8)
+    with write_transaction():
+        capture.save(force_insert=True)
+    return capture
+
+
+def masked(calls: Sequence[Call], organization: Organization) -> list[Call]:
+    keys = organization.masked_keys
+    return [replace(call, arguments=mask(call.arguments, keys), result=mask(call.result, keys)) for call in calls]
+
+
+def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, interrupted: bool = False) -> None:
+    """The agent has replied or failed. `reported` are the calls that it listed itself, if it gave a list."""
+    with write_transaction():
+        capture = Capture.objects.select_for_update(no_key=True).get(pk=capture_id)
+        if capture.replied_at:
+            return
+        capture.replied_at = now()
+        capture.closes_at = capture.replied_at + timedelta(seconds=capture.wait_seconds)
+        if reported is not None:
+            listed: list[dict[str, Any]] = [asdict(call) for call in masked(reported, capture.organization)]
+            capture.reported = listed
+            capture.revision += 1
+        if interrupted and capture.traced:
+            capture.marks.append("interrupted")
+        capture.closed = not capture.traced and reported is None
+        capture.save()
+        if reported is not None or capture.finish_early:
+            enqueue(tasks.settle_capture, str(capture.pk))
+        if capture.traced:
+            enqueue(tasks.settle_capture, str(capture.pk), countdown=capture.wait_seconds)

@@ -1,0 +1,203 @@
+from datetime import UTC, datetime
+
+from django.db import models
+from django.db.models import Q
+
+from tracing_ui.accounts.models import ApiKey, Organization, Owned
+from tracing_ui.db.fields import AnyTextField, ValueField
+
+
+class Project(Owned):
+    name = models.CharField(max_length=200)
+    keep_all = models.BooleanField(default=False)
+    discarded_spans = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "name"], name="one_project_a_name")]
+
+
+class CaptureStatus(models.TextChoices):
+    OFF = "off"
+    COLLECTING = "collecting"
+    MISSING = "missing"
+    PARTIAL = "partial"
+    COMPLETE = "complete"
+
+
+class Capture(Owned):
+    """One turn's evidence. It knows its turn only as a group (the conversation), a scope (the run), a label and a URL."""
+
+    group = models.UUIDField(db_index=True)
+    scope = models.UUIDField(db_index=True)
+    label = AnyTextField()
+    url = models.CharField(max_length=200)
+    user_message = AnyTextField()
+
+    # The window. A capture that is not `traced` has none, and is closed as soon as the agent has replied.
+    traced = models.BooleanField(default=False)
+    tools_only = models.BooleanField(default=False)
+    finish_early = models.BooleanField(default=False)
+    wait_seconds = models.PositiveSmallIntegerField(default=0)
+    sent_trace_id = models.CharField(max_length=32, default="", db_index=True)
+    sent_span_id = models.CharField(max_length=16, default="")
+    replied_at = models.DateTimeField(null=True)
+    closes_at = models.DateTimeField(null=True)
+    closed = models.BooleanField(default=False)
+
+    # What came. Every change here raises `revision`.
+    span_count = models.PositiveIntegerField(default=0)
+    byte_count = models.PositiveBigIntegerField(default=0)
+    last_span_at = models.DateTimeField(null=True)
+    reported = ValueField(null=True)
+    # Notices that no reading of the spans can give or take away, such as `interrupted`.
+    marks = ValueField(default=list)
+    lost_span_ids = ValueField(default=list)
+    spans_deleted = models.BooleanField(default=False)
+    revision = models.PositiveIntegerField(default=0)
+
+    # What was read from it, at `derived_revision`.
+    derived_revision = models.PositiveIntegerField(default=0)
+    signs = ValueField(default=list)
+    rounds = ValueField(default=list)
+    framework = models.CharField(max_length=40, default="")
+    call_count = models.PositiveIntegerField(default=0)
+    status = models.CharField(max_length=10, choices=CaptureStatus)
+    notice_codes = ValueField(default=list)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["closes_at"], condition=Q(closed=False), name="open_captures"),
+            models.Index(fields=["id"], condition=Q(revision__gt=models.F("derived_revision")), name="stale_captures"),
+        ]
+
+
+class Trace(models.Model):
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="+", db_index=False)
+    otlp_id = models.CharField(max_length=32)
+    # The project and name are those of the earliest span, which is the top one once that has come.
+    project = models.ForeignKey(Project, models.CASCADE, related_name="traces", db_index=False)
+    name = AnyTextField(default="")
+    capture = models.ForeignKey(Capture, models.CASCADE, null=True, related_name="traces")
+    # Until a trace is kept it is only held, out of sight, in case a later span links it.
+    kept = models.BooleanField(default=False)
+    received_at = models.DateTimeField()
+    start_ns = models.BigIntegerField(default=0)
+    end_ns = models.BigIntegerField(default=0)
+    span_count = models.PositiveIntegerField(default=0)
+    byte_count = models.PositiveBigIntegerField(default=0)
+    failed = models.BooleanField(default=False)
+
+    # What was read from its spans, unless it is `stale`.
+    stale = models.BooleanField(default=False)
+    thread_id = AnyTextField(default="")
+    call_count = models.PositiveIntegerField(default=0)
+    tokens = models.BigIntegerField(null=True)
+    roles = ValueField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "otlp_id"], name="one_trace_an_id")]
+        indexes = [
+            models.Index(fields=["project", "kept", "start_ns", "span_count"], name="traces_by_start"),
+            models.Index(fields=["organization", "received_at"], name="traces_by_arrival"),
+            models.Index(fields=["received_at"], condition=Q(kept=False), name="held_traces"),
+            models.Index(fields=["id"], condition=Q(stale=True), name="stale_traces"),
+        ]
+
+    @property
+    def started_at(self) -> datetime:
+        return datetime.fromtimestamp(self.start_ns / 1e9, UTC)
+
+    @property
+    def duration_ms(self) -> float:
+        return max(0, self.end_ns - self.start_ns) / 1e6
+
+
+class Span(models.Model):
+    """A narrow row for drawing the tree, and the whole span as `otlp.stored` reads it."""
+
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="spans", db_index=False)
+    otlp_id = models.CharField(max_length=16)
+    parent_id = models.CharField(max_length=16)
+    name = models.TextField()
+    start_ns = models.BigIntegerField()
+    end_ns = models.BigIntegerField()
+    failed = models.BooleanField()
+    blob = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["trace", "otlp_id"], name="one_span_an_id")]
+
+
+class CallQuerySet(models.QuerySet["ToolCall"]):
+    def current(self) -> "CallQuerySet":
+        return self.filter(retired=False)
+
+
+class ToolCall(Owned):
+    """Belongs to a capture, or to a trace that is kept outside simulations. What was not recorded is null."""
+
+    class Outcome(models.TextChoices):
+        OK = "ok"
+        ERROR = "error"
+        REQUESTED = "requested"
+
+    capture = models.ForeignKey(Capture, models.CASCADE, null=True, related_name="calls")
+    trace = models.ForeignKey(Trace, models.SET_NULL, null=True, related_name="calls")
+    position = models.PositiveIntegerField()
+    name = AnyTextField()
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    source = models.CharField(max_length=12)
+    call_id = AnyTextField(null=True)
+    span_id = models.CharField(max_length=16, null=True)  # noqa: DJ001
+    start_ns = models.BigIntegerField(null=True)
+    end_ns = models.BigIntegerField(null=True)
+    duration_ms = models.FloatField(null=True)
+    round = models.PositiveIntegerField(null=True)
+    maybe_copy = models.BooleanField(default=False)
+    returned_null = models.BooleanField(default=False)
+    # A value past its limit is stored as the start of its text.
+    arguments_cut = models.BooleanField(default=False)
+    result_cut = models.BooleanField(default=False)
+    error_cut = models.BooleanField(default=False)
+    result_size = models.BigIntegerField(null=True)
+    # A call that is gone after deriving again stays as a row, so that what points to it can follow.
+    retired = models.BooleanField(default=False)
+    successor = models.ForeignKey("self", models.SET_NULL, null=True, related_name="predecessors")
+    error = AnyTextField(null=True)
+    arguments = ValueField(null=True)
+    result = ValueField(null=True)
+
+    objects = CallQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["position"]
+
+
+class LostSpans(models.Model):
+    """Spans of one trace that were refused or discarded, remembered for the hold period."""
+
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="+", db_index=False)
+    trace_otlp_id = models.CharField(max_length=32)
+    span_ids = ValueField()
+    lost_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["organization", "trace_otlp_id"], name="losses_by_trace")]
+
+
+class Export(models.Model):
+    """What became of one recent request to the receiver. It counts no spans if it was refused unread."""
+
+    organization = models.ForeignKey(Organization, models.CASCADE, related_name="+", db_index=False)
+    key = models.ForeignKey(ApiKey, models.CASCADE, related_name="+")
+    received_at = models.DateTimeField()
+    status = models.PositiveSmallIntegerField(default=200)
+    projects = AnyTextField(default="")
+    linked = models.PositiveIntegerField(default=0)
+    kept = models.PositiveIntegerField(default=0)
+    held = models.PositiveIntegerField(default=0)
+    refused = models.PositiveIntegerField(default=0)
+    reason = AnyTextField(default="")
+
+    class Meta:
+        indexes = [models.Index(fields=["organization", "received_at"], name="exports_by_arrival")]

@@ -1,0 +1,57 @@
+"""What each notice on a capture says: what happened, and what to do about it."""
+
+import math
+from dataclasses import dataclass
+
+from django.conf import settings
+
+from tracing_ui.traces.models import Capture
+from tracing_ui.traces.status import REMARKS
+
+MESSAGES = {
+    "no_traces": "Tool calls are unknown: no traces received from the agent. "
+    "Check its exporter against “Tool call tracing” on the agent's page, or wait longer.",
+    "interrupted": "This turn was cut off before it ended, so calls may be missing. Run it again for a whole record.",
+    "spans_dropped": "Spans past this turn's limit of {spans:,} spans or {mebibytes:g} MiB were dropped. "
+    "Trace less, or raise CALLSHEET_TURN_SPANS and CALLSHEET_TURN_MIB.",
+    "rejected": "Some spans of this turn were refused or discarded and did not come again. "
+    "The recent exports on the agent's page say why.",
+    "root_missing": "The trace's top span never came, so others may be lost too. "
+    "Wait longer, and check that the agent's web server exports its spans.",
+    "parent_missing": "A span's parent never came, so part of the trace is lost. "
+    "Wait longer, and check that the agent drops and filters no spans.",
+    "no_agent_spans": "Traces came, but they show no model or tool activity that can be read. Instrument the agent's "
+    "framework and turn on content capture, or mark the agent as one that traces only its tools.",
+    "calls_unseen": "The model's spans point to tool calls that no span shows. "
+    "Check that tools are instrumented and that no export failed.",
+    "not_linked": "Traces came in this turn's window that belong to no turn. If they are this agent's, "
+    "instrument its web server so that it continues the traceparent header.",
+    "export_refused": "An export was refused unread in this turn's window. The recent exports on the agent's page say why.",
+    "downtime": "Callsheet was not receiving for part of this turn's window, so what is missing may not be the agent's "
+    "fault. Run it again.",
+    "late": "Spans came after the window had closed and amended this turn. A wait of {needed} s would have sufficed.",
+    "inferred": "Some calls were rebuilt from the model's messages. Instrument the tools to get their own times and errors.",
+    "content_not_recorded": "Arguments and results were not recorded. Turn on content capture in the agent to see them.",
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: str
+    message: str
+
+    @property
+    def only_explains(self) -> bool:
+        return self.code in REMARKS
+
+
+def needed_wait(capture: Capture) -> int:
+    """Seconds from the agent's reply to this turn's last span."""
+    if not capture.last_span_at or not capture.replied_at:
+        return 0
+    return max(0, math.ceil((capture.last_span_at - capture.replied_at).total_seconds()))
+
+
+def notices_of(capture: Capture) -> list[Notice]:
+    figures = {"spans": settings.TURN_SPANS, "mebibytes": settings.TURN_BYTES / 2**20, "needed": needed_wait(capture)}
+    return [Notice(code, MESSAGES[code].format(**figures)) for code in capture.notice_codes]

@@ -1,0 +1,41 @@
+from datetime import timedelta
+from typing import Any
+
+from celery import shared_task
+from django.db.models import F
+from django.utils.timezone import now
+
+from tracing_ui.background.queues import SWEEP_SECONDS, enqueue
+from tracing_ui.traces import holding, settling, summaries
+from tracing_ui.traces.models import Capture, Trace
+
+SWEEP_BATCH = 500
+
+
+@shared_task
+def settle_capture(capture_id: str) -> None:
+    if again := settling.settle(capture_id):
+        enqueue(settle_capture, capture_id, countdown=max(0, (again - now()).total_seconds()))
+
+
+@shared_task
+def derive_traces(trace_pks: list[int]) -> None:
+    summaries.derive_traces(trace_pks)
+
+
+@shared_task
+def discard_held() -> None:
+    if holding.discard_held():
+        enqueue(discard_held)
+
+
+def sweep_traces(**_: Any) -> None:
+    overdue = Capture.objects.filter(closed=False, closes_at__lte=now())
+    stale = Capture.objects.filter(revision__gt=F("derived_revision"))
+    for capture_id in {pk for rows in (overdue, stale) for pk in rows.values_list("pk", flat=True)[:SWEEP_BATCH]}:
+        enqueue(settle_capture, str(capture_id))
+    waiting = Trace.objects.filter(stale=True, received_at__lt=now() - timedelta(seconds=SWEEP_SECONDS))
+    if trace_pks := list(waiting.order_by("-pk").values_list("pk", flat=True)[:SWEEP_BATCH]):
+        enqueue(derive_traces, trace_pks)
+    enqueue(discard_held)
+    holding.forget_old_records()

@@ -1,0 +1,1 @@
+"""What every page and REST route shares: body limits, forms, paging, errors and template tags."""

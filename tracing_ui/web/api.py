@@ -1,0 +1,63 @@
+"""Conventions of the REST API: parsing, paging and errors."""
+
+from collections.abc import Mapping
+from typing import IO, Any
+
+import msgspec
+from django.core.exceptions import ValidationError as ModelValidationError
+from django.db.models import ProtectedError, RestrictedError
+from rest_framework import exceptions, pagination, parsers, serializers, views
+from rest_framework.response import Response
+
+MAX_NESTING = 64
+
+
+def nests_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        containers = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        if not (level := [child for container in containers for child in container]):
+            return False
+    return True
+
+
+def parse_json(text: bytes | str) -> Any:
+    """Strict JSON, so no NaN and no lone surrogate gets in. Raises ValueError with a sentence."""
+    too_deep = ValueError(f"The JSON nests more than {MAX_NESTING} levels deep.")
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise ValueError(f"This is not valid JSON: {str(error).removeprefix('JSON is malformed: ')}.") from None
+    except RecursionError:
+        raise too_deep from None
+    if nests_too_deep(value):
+        raise too_deep
+    return value
+
+
+class StrictJSONParser(parsers.JSONParser):
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
+        try:
+            return parse_json(stream.read())
+        except ValueError as error:
+            raise exceptions.ParseError(str(error)) from None
+
+
+class Pages(pagination.CursorPagination):
+    """Newest first, unless the view names its own `ordering`."""
+
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+    def get_ordering(self, request: Any, queryset: Any, view: Any) -> tuple[str, ...]:
+        return tuple(getattr(view, "ordering", ["-created_at"]))
+
+
+def explain_exception(error: Exception, context: Mapping[str, Any]) -> Response | None:
+    """The rules live in models and functions that pages call too, so they raise Django's errors."""
+    if isinstance(error, ModelValidationError):
+        error = exceptions.ValidationError(serializers.as_serializer_error(error))
+    if isinstance(error, ProtectedError | RestrictedError):
+        return Response({"detail": "This is still in use. Delete what uses it first."}, status=409)
+    return views.exception_handler(error, dict(context))
