@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
+from kombu.exceptions import OperationalError
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ def enqueue(task: Any, *arguments: object, countdown: float | None = None) -> No
     def send() -> None:
         try:
             task.apply_async(arguments, countdown=countdown)
-        except task.OperationalError as error:
+        except OperationalError as error:
             logger.warning("The broker did not take %s, so the sweep will: %s", task.name, error)
 
     transaction.on_commit(send, robust=True)

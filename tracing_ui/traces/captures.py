@@ -55,17 +55,17 @@ def masked(calls: Sequence[Call], organization: Organization) -> list[Call]:
     return [replace(call, arguments=mask(call.arguments, keys), result=mask(call.result, keys)) for call in calls]
 
 
-def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, interrupted: bool = False) -> None:
-    """The agent has replied or failed. `reported` are the calls that it listed itself, if it gave a list."""
+def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, interrupted: bool = False) -> bool:
+    """The agent has replied or failed. `reported` is its own list of calls, if it gave one. False the second time."""
     with write_transaction():
         capture = Capture.objects.select_for_update(no_key=True).get(pk=capture_id)
         if capture.replied_at:
-            return
+            return False
         capture.replied_at = now()
         capture.closes_at = capture.replied_at + timedelta(seconds=capture.wait_seconds)
         if reported is not None:
             listed: list[dict[str, Any]] = [asdict(call) for call in masked(reported, capture.organization)]
-            capture.reported = listed
+            capture.reported, capture.status = listed, CaptureStatus.COLLECTING
             capture.revision += 1
         if interrupted and capture.traced:
             capture.marks.append("interrupted")
@@ -75,3 +75,4 @@ def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, in
             enqueue(tasks.settle_capture, str(capture.pk))
         if capture.traced:
             enqueue(tasks.settle_capture, str(capture.pk), countdown=capture.wait_seconds)
+    return True

@@ -1,0 +1,87 @@
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+
+from simulations.agents.connectors import CONNECTORS
+from simulations.outbound.policy import validate_url
+from tracing_ui.accounts.models import Owned
+from tracing_ui.db.fields import SecretUnreadable, ValueField, decrypt, encrypt
+from tracing_ui.traces.captures import DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS
+
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
+WAIT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(MAX_WAIT_SECONDS)]
+
+
+def origin_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}".lower()
+
+
+def validate_headers(headers: Mapping[str, str]) -> None:
+    for name, value in headers.items():
+        if not HEADER_NAME.fullmatch(name):
+            raise ValidationError("A header's name holds only letters, digits and dashes, as in X-Api-Key.")
+        if not HEADER_VALUE.fullmatch(value):
+            raise ValidationError(f"The value of {name} must be one line of plain ASCII.")
+
+
+class Agent(Owned):
+    class Kind(models.TextChoices):
+        CHAT_COMPLETIONS = "chat_completions", "Chat completions"
+        CUSTOM_HTTP = "custom_http", "Custom HTTP"
+        A2A = "a2a", "A2A"
+        FUTURE_AGI = "future_agi", "Future AGI client"
+
+    name = models.CharField(max_length=200)
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.CHAT_COMPLETIONS)
+    url = models.CharField(max_length=2000, blank=True, default="", validators=[validate_url])
+    setup_url = models.CharField(max_length=2000, blank=True, default="", validators=[validate_url])
+    # The headers together with the origin that they were entered for, encrypted.
+    sealed_headers = models.TextField(default="", editable=False)
+    body = ValueField(default=dict, blank=True)
+    options = ValueField(default=dict, blank=True)
+    timeout_seconds = models.PositiveSmallIntegerField(default=60, validators=[MinValueValidator(1), MaxValueValidator(600)])
+    max_reply_kib = models.PositiveIntegerField(default=1024, validators=[MinValueValidator(1), MaxValueValidator(16384)])
+    traces_only_tools = models.BooleanField(default=False)
+    trace_wait_seconds = models.PositiveSmallIntegerField(default=DEFAULT_WAIT_SECONDS, validators=WAIT_VALIDATORS)
+    destructive_tools = ValueField(default=list, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("agent", args=[self.pk])
+
+    def clean(self) -> None:
+        if not isinstance(self.body, dict):
+            raise ValidationError({"body": "Give a JSON object."})
+        if self.kind == self.Kind.FUTURE_AGI:
+            return
+        if not self.url:
+            raise ValidationError({"url": "Give the full address of the agent's endpoint."})
+        try:
+            self.options = CONNECTORS[self.kind].clean_options(self.options)
+        except ValueError as error:
+            raise ValidationError({"options": str(error)}) from None
+
+    def set_headers(self, headers: Mapping[str, str]) -> None:
+        """Set `url` first: the headers are only ever sent to its origin."""
+        self.sealed_headers = encrypt({"origin": origin_of(self.url), "headers": dict(headers)}) if headers else ""
+
+    def headers_for(self, url: str) -> dict[str, str]:
+        sealed: dict[str, Any] = decrypt(self.sealed_headers) if self.sealed_headers else {}
+        return dict(sealed["headers"]) if sealed.get("origin") == origin_of(url) else {}
+
+    @property
+    def header_names(self) -> list[str]:
+        try:
+            return list(self.headers_for(self.url))
+        except SecretUnreadable:
+            return []

@@ -1,0 +1,17 @@
+"""The operator's rules on where Callsheet may connect."""
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from simulations.outbound.guard import Policy, UrlRefused, check_url
+
+
+def operator_policy() -> Policy:
+    return Policy(settings.ALLOW_PRIVATE_ADDRESSES, settings.OUTBOUND_ALLOW_LIST)
+
+
+def validate_url(url: str) -> None:
+    try:
+        check_url(url)
+    except UrlRefused as error:
+        raise ValidationError(str(error)) from None

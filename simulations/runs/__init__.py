@@ -1,0 +1,1 @@
+"""Simulations, their runs, conversations and turns, and the tasks that play them."""

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+
+
+class RunsConfig(AppConfig):
+    name = "simulations.runs"
+
+    def ready(self) -> None:
+        from simulations.runs.progress import follow_captures
+        from simulations.runs.recovery import sweep_runs
+        from tracing_ui.background.queues import sweeping
+        from tracing_ui.traces.settling import group_settled
+
+        group_settled.connect(follow_captures)
+        sweeping.connect(sweep_runs)

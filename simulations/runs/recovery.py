@@ -1,0 +1,39 @@
+"""Picks up what a lost message or a killed worker left behind."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.utils.timezone import now
+
+from simulations.agents.models import Agent
+from simulations.runs.models import Conversation, Run
+from simulations.runs.progress import RESEND_AFTER, advance_run, play_soon
+from simulations.runs.turns import Answer, end_conversation, finish_turn
+from tracing_ui.background.heartbeats import live_heartbeats
+from tracing_ui.db.transactions import write_transaction
+
+CUT_OFF = "Callsheet stopped while it waited for the reply. The message may have reached the agent, so it was not sent again."
+
+
+def _recover(conversation: Conversation) -> None:
+    with write_transaction():
+        turn = conversation.turns.filter(number=conversation.turn_count, capture__replied_at=None).first()
+        if turn:
+            if finish_turn(turn, Answer(error=CUT_OFF, interrupted=True)):
+                end_conversation(conversation, Conversation.EndReason.INTERRUPTED, CUT_OFF)
+            return
+        unchanged = Conversation.objects.filter(
+            pk=conversation.pk, turn_count=conversation.turn_count, due_at=conversation.due_at
+        )
+        if unchanged.update(claimed_by="", due_at=now() + RESEND_AFTER):
+            play_soon(conversation.pk, conversation.turn_count + 1)
+
+
+def sweep_runs(**_: Any) -> None:
+    abandoned = ~Q(claimed_by="") & ~Q(claimed_by__in=live_heartbeats().values("worker"))
+    playing = Conversation.objects.filter(status=Conversation.Status.PLAYING).select_related("run")
+    for conversation in playing.filter(Q(due_at__lt=now()) | abandoned):
+        if conversation.run.settings["agent"]["kind"] != Agent.Kind.FUTURE_AGI:
+            _recover(conversation)
+    for run_id in Run.objects.filter(collected_at=None).values_list("pk", flat=True):
+        advance_run(run_id)

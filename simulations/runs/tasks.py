@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from simulations.runs import playing
+
+
+@shared_task
+def play_turn(conversation_id: str, number: int) -> None:
+    playing.play_turn(conversation_id, number)

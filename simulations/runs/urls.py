@@ -1,0 +1,18 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from simulations.runs import pages
+from simulations.runs.api import Simulations
+
+urlpatterns = [
+    path("simulations/new/", pages.simulation_edit, name="simulation-new"),
+    path("simulations/<uuid:pk>/edit/", pages.simulation_edit, name="simulation-edit"),
+    path("simulations/<uuid:pk>/run/", pages.simulation_run, name="simulation-run"),
+    path("simulations/<uuid:pk>/delete/", pages.simulation_delete, name="simulation-delete"),
+    path("runs/<uuid:pk>/cancel/", pages.run_cancel, name="run-cancel"),
+    path("runs/<uuid:pk>/delete/", pages.run_delete, name="run-delete"),
+]
+
+router = SimpleRouter()
+router.register("simulations", Simulations)
+api_patterns = router.urls
