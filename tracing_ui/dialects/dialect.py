@@ -48,6 +48,8 @@ class Dialect:
     finish_reason: Places = ()
     input_tokens: Places = ()
     output_tokens: Places = ()
+    # Tools that only carry the model's structured answer, and never run.
+    answer_tools: Places = ()
     # An agent asks the model again only to give it results.
     loops_for_tools_only: bool = False
 
@@ -74,7 +76,7 @@ def flattened(prefix: str) -> Place:
     return lambda span: unflatten(span.attributes, prefix)
 
 
-def in_event(name: str, key: str) -> Place:
+def in_event(name: str, key: str) -> Callable[[Span], Any]:
     return lambda span: next(
         (event.attributes[key] for event in span.events if event.name == name and key in event.attributes), None
     )

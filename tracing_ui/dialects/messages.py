@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracing_ui.dialects.calls import Message, OfferedTool, Request
+from tracing_ui.dialects.envelopes import block_value, marks_failure
 from tracing_ui.dialects.parts import (
     CALL_ID_KEYS,
     REQUEST_TYPES,
     RESULT_TYPES,
-    marks_failure,
     read_part,
     read_request,
-    result_value,
 )
 from tracing_ui.dialects.values import as_label, as_list, as_object, dig, parse_value, pick
 
@@ -78,7 +77,7 @@ def _read_message(item: dict[str, Any], role: str) -> list[Message]:
         if "parts" in item or "contents" in item:
             content = "\n".join(part for part in parts if isinstance(part, str)) or None
         call_id, name = as_label(pick(item, *CALL_ID_KEYS)), as_label(item.get("name"))
-        return [Message(role, result_value(content), call_id=call_id, name=name, failed=marks_failure(item))]
+        return [Message(role, block_value(content), call_id=call_id, name=name, failed=marks_failure(item))]
     requests = _listed_requests(item) or tuple(part for part in parts if isinstance(part, Request))
     text = "\n".join(part for part in parts if isinstance(part, str) and part) or None
     if results and not (text or requests):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.envelopes import mcp_value
 from tracing_ui.dialects.instrumentations import DIALECTS
 from tracing_ui.dialects.spans import Node
 from tracing_ui.dialects.values import as_label, as_text, parse_value
@@ -13,6 +14,7 @@ ERROR_TYPE = "error.type"
 EXCEPTION_TYPE = "exception.type"
 EXCEPTION_MESSAGE = "exception.message"
 TRACEBACK = "Traceback (most recent call last):"
+JAVASCRIPT_FRAME = "\n    at "
 NO_MESSAGE = "The tool failed, and its span gives no reason."
 # A framework's exception passes through any span around the tool, whoever made that span.
 PAUSES = {name for dialect in DIALECTS for name in dialect.pauses}
@@ -22,8 +24,9 @@ _LEADING_NAME = re.compile(r"[\w.]*")
 
 def with_result(call: Call, value: Any, *, failed: bool = False) -> Call:
     """A call that returned `value`."""
-    if error := _error_in(value) or (as_text(value) if failed and value else NO_MESSAGE if failed else None):
-        return replace(call, outcome="error", error=error)
+    value, marked = mcp_value(value)
+    if failed or marked or _error_in(value):
+        return replace(call, outcome="error", error=_error_text(value) or NO_MESSAGE)
     return replace(call, outcome="ok", result=value, returned_null=value is None)
 
 
@@ -42,7 +45,7 @@ def with_outcome(call: Call, node: Node) -> Call:
     if not (span.failed or error_type or texts[-1]) or raised & SIGNALS:
         return call if recorded is None else with_result(call, value)
     messages = (_without_traceback(text) for text in texts if text and text != error_type)
-    error = _error_in(value) or next(filter(None, messages), None) or (as_text(value) if value else None)
+    error = _error_in(value) or next(filter(None, messages), None) or _error_text(mcp_value(value)[0])
     return replace(call, outcome="error", error=error or error_type or exception_type or NO_MESSAGE)
 
 
@@ -56,6 +59,10 @@ def _error_in(value: Any) -> str | None:
     return None
 
 
+def _error_text(value: Any) -> str | None:
+    return _error_in(value) or (as_text(value) if value else None)
+
+
 def _exception_name(text: str) -> str:
     match = _LEADING_NAME.match(text)
     return match[0].rpartition(".")[2] if match else ""
@@ -63,4 +70,7 @@ def _exception_name(text: str) -> str:
 
 def _without_traceback(text: str) -> str:
     before, _, traceback = text.partition(TRACEBACK)
-    return before.strip() or traceback.strip().rpartition("\n")[2]
+    message = before.partition(JAVASCRIPT_FRAME)[0].strip()
+    # A JavaScript stack opens by repeating the message.
+    first, _, last = message.rpartition("\n\n")
+    return first if first and last.endswith(first) else message or traceback.strip().rpartition("\n")[2]

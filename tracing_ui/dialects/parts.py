@@ -3,6 +3,7 @@
 from typing import Any
 
 from tracing_ui.dialects.calls import Message, Request
+from tracing_ui.dialects.envelopes import block_value, marks_failure
 from tracing_ui.dialects.values import as_label, as_object, parse_value, pick
 
 REQUEST_TYPES = {"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call", "server_tool_call"}
@@ -64,25 +65,8 @@ def _read_result(part: dict[str, Any]) -> Message:
         content, failed = content["value"], failed or content["type"].startswith("error")
     return Message(
         "tool",
-        result_value(content),
+        block_value(content),
         call_id=as_label(pick(part, *CALL_ID_KEYS, "id")),
         name=as_label(pick(part, *NAME_KEYS)),
         failed=failed,
     )
-
-
-def marks_failure(holder: dict[str, Any]) -> bool:
-    return holder.get("status") == "error" or pick(holder, "is_error", "isError") is True
-
-
-def result_value(content: Any) -> Any:
-    """A tool's value, out of the content blocks that carry it to a model."""
-    content = parse_value(content)
-    if isinstance(content, list) and content and all(map(_is_block, content)):
-        values = [parse_value(pick(block, "text", "json")) for block in content]
-        return values[0] if len(values) == 1 else values
-    return content
-
-
-def _is_block(block: Any) -> bool:
-    return isinstance(block, dict) and as_label(block.get("type")) in ("text", "input_text") and "text" in block

@@ -8,6 +8,7 @@ from tracing_ui.dialects.executions import Execution, read_executions
 from tracing_ui.dialects.gaps import rounds_hide_calls, tree_gaps
 from tracing_ui.dialects.instrumentations import DIALECTS
 from tracing_ui.dialects.merging import filled, with_reported
+from tracing_ui.dialects.messages import read_offered_tools
 from tracing_ui.dialects.outcomes import has_result
 from tracing_ui.dialects.pairing import pair
 from tracing_ui.dialects.requests import read_requests
@@ -54,6 +55,7 @@ def read_turn(
     ran, left = _cover(executions, asked + echoes)
     ran = [_with_round(call, each, rounds, timeline) for call, each in zip(ran, executions, strict=True)]
     left = _without_handoffs(left, len(tree.of_kind("handoff")))
+    left = _without_answers(left, rounds)
     inferred = [call for call in left if call.round]
     calls = with_reported(_in_start_order(ran, inferred, rounds), reported or ())
 
@@ -99,6 +101,13 @@ def _without_handoffs(requests: Sequence[Call], handoffs: int) -> list[Call]:
     transfers = [position for position, request in enumerate(requests) if request.name.startswith(HANDOFF_PREFIX)]
     covered = set(transfers[:handoffs])
     return [request for position, request in enumerate(requests) if position not in covered]
+
+
+def _without_answers(requests: list[Call], rounds: Sequence[Round]) -> list[Call]:
+    if not requests:
+        return requests
+    names = {tool.name for each in rounds for tool in each.nodes[0].read("answer_tools", read_offered_tools) or ()}
+    return [request for request in requests if request.name not in names]
 
 
 def _in_start_order(ran: list[Call], inferred: list[Call], rounds: Sequence[Round]) -> list[Call]:

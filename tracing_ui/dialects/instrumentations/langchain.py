@@ -1,10 +1,11 @@
 """LangChain and LangGraph under OpenInference, in Python and JavaScript, and LangChain's envelope for results."""
 
+from dataclasses import replace
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect, Place, inside
-from tracing_ui.dialects.instrumentations.openinference import METADATA, OUTPUT
-from tracing_ui.dialects.parts import marks_failure, result_value
+from tracing_ui.dialects.envelopes import block_value, marks_failure
+from tracing_ui.dialects.instrumentations.openinference import INPUT, METADATA, OUTPUT
 from tracing_ui.dialects.values import as_label, as_object, as_text, pick
 from tracing_ui.otlp.spans import Span
 
@@ -22,7 +23,7 @@ def tool_message(value: Any) -> dict[str, Any]:
 
 def unwrap_result(value: Any) -> Any:
     message = tool_message(value)
-    return result_value(message["content"]) if message else value
+    return block_value(message["content"]) if message else value
 
 
 def call_id_in(key: str) -> Place:
@@ -34,18 +35,22 @@ def error_in(key: str) -> Place:
 
     def error(span: Span) -> str | None:
         message = tool_message(span.attributes.get(key))
-        return as_text(result_value(message["content"])) if marks_failure(message) else None
+        return as_text(block_value(message["content"])) if marks_failure(message) else None
 
     return error
 
 
 DIALECT = Dialect(
     "langgraph-openinference",
-    scopes=("openinference.instrumentation.langchain", "@arizeai/openinference-instrumentation-langchain"),
+    scopes=("openinference.instrumentation.langchain",),
     thread_id=(inside(METADATA, "thread_id"),),
     call_id=(call_id_in(OUTPUT), inside(METADATA, "lc_tool_call_id")),
     error=(error_in(OUTPUT),),
     unwrap_result=unwrap_result,
     pauses=("GraphInterrupt", "NodeInterrupt"),
     signals=("ParentCommand",),
+    # In JavaScript the flattened messages lack their call ids.
+    inputs=(INPUT,),
+    outputs=(OUTPUT,),
 )
+JAVASCRIPT = replace(DIALECT, framework="langchain-js", scopes=("@arizeai/openinference-instrumentation-langchain",))

@@ -9,6 +9,7 @@ from tracing_ui.otlp.spans import Span
 KIND = "openinference.span.kind"
 INPUT = "input.value"
 OUTPUT = "output.value"
+INPUT_MESSAGES = "llm.input_messages"
 METADATA = "metadata"
 TOOL_NAME = "tool.name"
 TOOL_PARAMETERS = "tool.parameters"
@@ -26,8 +27,15 @@ def _kind(span: Span) -> Kind | None:
 def parameters_as_arguments(span: Span) -> Any:
     """`tool.parameters` holds the arguments in some instrumentations, and the tool's schema in others."""
     value = parse_value(span.attributes.get(TOOL_PARAMETERS))
-    is_schema = isinstance(value, dict) and value.get("type") == "object" and "properties" in value
-    return None if is_schema else value
+    return None if INPUT in span.attributes or _is_schema(value) else value
+
+
+def _is_schema(value: Any) -> bool:
+    """A JSON Schema of an object, or only its properties."""
+    if not isinstance(value, dict) or not value:
+        return False
+    whole = value.get("type") == "object" and "properties" in value
+    return whole or all(isinstance(each, dict) and {"type", "description"} <= each.keys() for each in value.values())
 
 
 def _finish_reason(span: Span) -> Any:
@@ -46,7 +54,7 @@ DIALECT = Dialect(
     result=(OUTPUT,),
     model=("llm.model_name", inside(INVOCATION_PARAMETERS, "model")),
     # The provider's own request and response outlast the flattened messages at the attribute limit.
-    inputs=(flattened("llm.input_messages"), INPUT),
+    inputs=(flattened(INPUT_MESSAGES), INPUT),
     outputs=(flattened("llm.output_messages"), OUTPUT),
     offered_tools=(flattened("llm.tools"), inside(INVOCATION_PARAMETERS, "tools"), inside(INPUT, "tools")),
     finish_reason=("llm.finish_reason", _finish_reason),

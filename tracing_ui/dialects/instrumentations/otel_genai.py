@@ -3,7 +3,8 @@
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect, Kind, Place, in_event, kind_from
-from tracing_ui.otlp.spans import Span
+from tracing_ui.dialects.values import as_list, as_object
+from tracing_ui.otlp.spans import Attributes, Span
 
 OPERATION = "gen_ai.operation.name"
 TOOL_NAME = "gen_ai.tool.name"
@@ -15,6 +16,9 @@ DEFINITIONS = "gen_ai.tool.definitions"
 ARGUMENTS = "gen_ai.tool.call.arguments"
 RESULT = "gen_ai.tool.call.result"
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+CHOICE_EVENT = "gen_ai.choice"
+# The conventions once sent each message as an event of its own.
+MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 KINDS: dict[str, Kind] = {
     "execute_tool": "tool",
     "chat": "model",
@@ -40,6 +44,22 @@ def _name_in_title(span: Span) -> Any:
     return name if operation == "execute_tool" and "tool.name" not in span.attributes else None
 
 
+def _message_events(span: Span) -> Any:
+    return [_message(MESSAGE_EVENTS[each.name], each.attributes) for each in span.events if each.name in MESSAGE_EVENTS]
+
+
+def _choice_events(span: Span) -> Any:
+    choices = [event.attributes for event in span.events if event.name == CHOICE_EVENT]
+    return [
+        as_object(each.get("message")) or _message("assistant", {"content": each.get("message")}) for each in choices
+    ]
+
+
+def _message(role: str, fields: Attributes) -> dict[str, Any]:
+    content = fields.get("content")
+    return {**fields, "role": role, "content": as_list(content) or content, "tool_call_id": fields.get("id")}
+
+
 def _anywhere(key: str) -> tuple[Place, ...]:
     return key, in_event(DETAILS_EVENT, key)
 
@@ -55,10 +75,10 @@ DIALECT = Dialect(
     result=_anywhere(RESULT),
     model=(REQUEST_MODEL, "gen_ai.response.model"),
     instructions=_anywhere(INSTRUCTIONS),
-    inputs=_anywhere(INPUT_MESSAGES),
-    outputs=_anywhere(OUTPUT_MESSAGES),
+    inputs=(*_anywhere(INPUT_MESSAGES), _message_events),
+    outputs=(*_anywhere(OUTPUT_MESSAGES), _choice_events),
     offered_tools=_anywhere(DEFINITIONS),
-    finish_reason=("gen_ai.response.finish_reasons",),
+    finish_reason=("gen_ai.response.finish_reasons", in_event(CHOICE_EVENT, "finish_reason")),
     input_tokens=("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
     output_tokens=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
 )

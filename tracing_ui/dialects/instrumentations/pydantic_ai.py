@@ -1,0 +1,16 @@
+"""Pydantic AI, which follows the GenAI conventions from its third data format on."""
+
+from tracing_ui.dialects.dialect import Dialect, inside
+
+REQUEST_PARAMETERS = "model_request_parameters"
+OLD_ARGUMENTS = "tool_arguments"
+OLD_RESULT = "tool_response"
+
+DIALECT = Dialect(
+    "pydantic-ai",
+    scopes=("pydantic-ai",),
+    arguments=(OLD_ARGUMENTS,),
+    result=(OLD_RESULT,),
+    pauses=("ApprovalRequired", "CallDeferred"),
+    answer_tools=(inside(REQUEST_PARAMETERS, "output_tools"),),
+)

@@ -1,0 +1,55 @@
+"""Hugging Face's smolagents under OpenInference."""
+
+import ast
+import json
+from typing import Any
+
+from tracing_ui.dialects.dialect import Dialect
+from tracing_ui.dialects.envelopes import python_arguments
+from tracing_ui.dialects.instrumentations.openinference import INPUT, INPUT_MESSAGES, TOOL_PARAMETERS
+from tracing_ui.dialects.messages import read_messages
+from tracing_ui.dialects.values import as_list, as_object, dig, unflatten
+from tracing_ui.otlp.spans import Span
+
+CALLS_HEADING = "Calling tools:\n"
+# A code agent's memory names each block of code as a call to this, which is no tool.
+INTERPRETER = "python_interpreter"
+LONGEST_CALLS = 20_000
+
+
+def _arguments(span: Span) -> Any:
+    recorded = span.attributes.get(INPUT)
+    names = list(as_object(span.attributes.get(TOOL_PARAMETERS)))
+    return python_arguments(as_object(recorded), names) if as_object(recorded) else recorded
+
+
+def _inputs(span: Span) -> Any:
+    """Its memory holds calls as text in Python's notation, and shows the model their results as the user's words."""
+    messages = [as_object(dig(item, "message")) for item in unflatten(span.attributes, INPUT_MESSAGES) or ()]
+    return [_as_chat(message) for message in messages]
+
+
+def _as_chat(message: dict[str, Any]) -> dict[str, Any]:
+    if message.get("role") == "tool-response":
+        return message | {"role": "user"}
+    if message.get("role") != "tool-call":
+        return message
+    message = message | {"role": "assistant"}
+    text = "".join(each.content or "" for each in read_messages(message) or () if each.role == "assistant")
+    calls = [call for call in _calls_in(text) if dig(call, "function", "name") != INTERPRETER]
+    return {"role": "assistant", "tool_calls": calls} if calls else message
+
+
+def _calls_in(text: str) -> list[Any]:
+    try:
+        return as_list(json.dumps(ast.literal_eval(text[len(CALLS_HEADING) : LONGEST_CALLS])))
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return []
+
+
+DIALECT = Dialect(
+    "smolagents",
+    scopes=("openinference.instrumentation.smolagents",),
+    arguments=(_arguments,),
+    inputs=(_inputs,),
+)

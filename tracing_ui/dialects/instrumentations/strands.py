@@ -1,0 +1,53 @@
+"""Strands Agents, which keeps a tool's content in events, in both of its convention modes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tracing_ui.dialects.dialect import Dialect, in_event
+from tracing_ui.dialects.instrumentations.otel_genai import (
+    CHOICE_EVENT,
+    DETAILS_EVENT,
+    INPUT_MESSAGES,
+    OUTPUT_MESSAGES,
+)
+from tracing_ui.dialects.values import as_list, as_object, as_text, parse_value, pick
+from tracing_ui.otlp.spans import Span
+
+STATUS = "gen_ai.tool.status"
+
+
+def _in_only_part(messages_key: str, key: str) -> Callable[[Span], Any]:
+    def read(span: Span) -> Any:
+        messages = span.attributes.get(messages_key) or in_event(DETAILS_EVENT, messages_key)(span)
+        parts = (part for message in as_list(messages) for part in as_list(as_object(message).get("parts")))
+        return as_object(next(parts, None)).get(key)
+
+    return read
+
+
+def _unwrap_result(value: Any) -> Any:
+    if isinstance(value, list) and value and all(as_object(block).keys() in ({"text"}, {"json"}) for block in value):
+        values = [parse_value(pick(as_object(block), "text", "json")) for block in value]
+        return values[0] if len(values) == 1 else values
+    return value
+
+
+def _result(span: Span) -> Any:
+    return in_event(CHOICE_EVENT, "message")(span) or _in_only_part(OUTPUT_MESSAGES, "response")(span)
+
+
+def _error(span: Span) -> str | None:
+    """A tool may return the status `error` without raising."""
+    failed = span.attributes.get(STATUS) == "error"
+    return as_text(_unwrap_result(parse_value(_result(span))) or "error") if failed else None
+
+
+DIALECT = Dialect(
+    "strands",
+    scopes=("strands",),
+    arguments=(in_event("gen_ai.tool.message", "content"), _in_only_part(INPUT_MESSAGES, "arguments")),
+    result=(_result,),
+    error=(_error,),
+    unwrap_result=_unwrap_result,
+    pauses=("InterruptException",),
+)
