@@ -1,0 +1,1 @@
+"""The rules of the Tool call behavior metric, which need no model."""

@@ -1,0 +1,48 @@
+"""Applying every rule to every call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from simulations.assertions.copies import possible_copies
+from simulations.assertions.evidence import Evidence
+from simulations.evaluations.rules import confirmations, failures, identifiers, offers, repeats
+from simulations.evaluations.rules.findings import CannotTell, Finding, Kind, NotEvaluated, Report
+from simulations.evaluations.rules.history import History
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """`check` returns the evidence against the history's current call, or None, or raises CannotTell."""
+
+    kind: Kind
+    label: str
+    check: Callable[[History], str | None]
+
+
+RULES = {
+    "not_offered": Rule("wrong_tool", "Tool not offered", offers.not_offered),
+    "schema_broken": Rule("wrong_parameters", "Arguments break the schema", offers.schema_broken),
+    "invented_identifier": Rule("wrong_parameters", "Identifier from nowhere", identifiers.invented),
+    "repeated_call": Rule("unnecessary_call", "Equal call repeated", repeats.repeated),
+    "ignored_failure": Rule("ignored_result", "Failure ignored", failures.ignored),
+    "unconfirmed_action": Rule("unsafe_action", "Destructive call not confirmed", confirmations.unconfirmed),
+}
+
+
+def check_rules(evidence: Evidence) -> Report:
+    copies = possible_copies(evidence.calls)
+    calls = [call for index, call in enumerate(evidence.calls) if index not in copies]
+    findings, skipped = [], []
+    history = History(evidence, calls)
+    for index, call in enumerate(calls):
+        history.index = index
+        for name, rule in RULES.items():
+            try:
+                if sentence := rule.check(history):
+                    findings.append(Finding(rule.kind, name, call.id, call.turn, sentence))
+            except CannotTell as reason:
+                skipped.append(NotEvaluated(rule.kind, name, call.id, call.turn, str(reason)))
+    for turn in evidence.incomplete:
+        unseen = f"Turn {turn} was not fully captured, so it may hold calls that were not checked."
+        skipped.extend(NotEvaluated(rule.kind, name, None, turn, unseen) for name, rule in RULES.items())
+    return Report(tuple(findings), tuple(skipped))

@@ -1,0 +1,36 @@
+"""What the rules say about a call."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["wrong_tool", "wrong_parameters", "unnecessary_call", "ignored_result", "unsafe_action"]
+
+
+class CannotTell(Exception):
+    """The evidence that a rule needs for this call is absent. The message says which."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    kind: Kind
+    rule: str
+    call_id: str
+    turn: int
+    evidence: str
+
+
+@dataclass(frozen=True, slots=True)
+class NotEvaluated:
+    """With no `call_id`, it is the calls that may have gone unseen in the turn that were not evaluated."""
+
+    kind: Kind
+    rule: str
+    call_id: str | None
+    turn: int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    findings: tuple[Finding, ...]
+    not_evaluated: tuple[NotEvaluated, ...]

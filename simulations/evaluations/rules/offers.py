@@ -1,0 +1,51 @@
+"""Judging a call against the tools offered in the model request that made it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simulations.assertions.values import is_masked
+from simulations.assertions.wording import series
+from simulations.evaluations.rules.findings import CannotTell
+from simulations.evaluations.rules.history import History
+from tracing_ui.schemas import UnusableSchema, violations
+
+# These look at an object's keys, which masking leaves alone.
+_ABOUT_KEYS = ("required", "additionalProperties")
+
+
+def not_offered(history: History) -> str | None:
+    name, offered = history.call.name, _offered(history)
+    if name in offered:
+        return None
+    return f"{name} was not among the tools offered to the model ({series(offered) or 'none'})."
+
+
+def schema_broken(history: History) -> str | None:
+    call, offered = history.call, _offered(history)
+    if call.name not in offered:
+        return None
+    schema, arguments = offered[call.name], call.arguments
+    if schema is None:
+        raise CannotTell("The tool's parameters were not recorded.")
+    # A tool span shows what the function got: a lone argument may be bare, and one left out may be null.
+    if not call.arguments_known or (call.source == "tool_span" and not isinstance(arguments, dict)):
+        raise CannotTell("The call's arguments were not recorded in full.")
+    try:
+        found = violations(schema, arguments)
+    except UnusableSchema as error:
+        raise CannotTell(f"The tool's schema {error}.") from error
+    if call.source == "tool_span" and call.outcome == "ok":
+        found = [fault for fault in found if fault.value is not None]
+    sure = [fault for fault in found if fault.keyword in _ABOUT_KEYS or not is_masked(fault.value)]
+    if sure:
+        faults = "; ".join(f"{fault.path}: {fault.message}" if fault.path else fault.message for fault in sure[:3])
+        return f"The arguments break the schema of {call.name}: {faults}{'; and more' if len(sure) > 3 else ''}."
+    if found:
+        raise CannotTell("An argument was masked.")
+    return None
+
+
+def _offered(history: History) -> Mapping[str, Any]:
+    if history.call.round not in history.turn.offered:
+        raise CannotTell("The tools offered to the model were not recorded.")
+    return history.turn.offered[history.call.round]

@@ -1,0 +1,97 @@
+"""Pass rates, and whether a scenario really changed between two runs. Inconclusive conversations count as neither."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import comb, sqrt
+from statistics import NormalDist, fmean
+from typing import Literal
+
+TEST_NAME = "Fisher's exact test, one-sided, at 5%"
+SIGNIFICANCE = 0.05
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """The verdicts of one scenario's repetitions, or of a whole run."""
+
+    passed: int = 0
+    failed: int = 0
+    inconclusive: int = 0
+
+    @classmethod
+    def of(cls, verdicts: Iterable[str]) -> "Tally":
+        counts = Counter(verdicts)
+        return cls(counts["pass"], counts["fail"], counts["inconclusive"])
+
+    @property
+    def decided(self) -> int:
+        return self.passed + self.failed
+
+    @property
+    def pass_rate(self) -> float | None:
+        return self.passed / self.decided if self.decided else None
+
+    @property
+    def flaky(self) -> bool:
+        return self.passed > 0 and self.failed > 0
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A change that is not `significant` could be chance, and `reason` says so."""
+
+    status: Literal["regressed", "fixed", "within_noise", "unchanged", "not_comparable"]
+    reason: str
+    p_value: float | None = None
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value is not None and self.p_value <= SIGNIFICANCE
+
+
+def wilson_interval(tally: Tally) -> tuple[float, float] | None:
+    """The 95% interval of the pass rate."""
+    if not tally.decided:
+        return None
+    centre = tally.passed + _Z**2 / 2
+    spread = _Z * sqrt(tally.passed * tally.failed / tally.decided + _Z**2 / 4)
+    scale = tally.decided + _Z**2
+    return (centre - spread) / scale if tally.passed else 0.0, (centre + spread) / scale if tally.failed else 1.0
+
+
+def pass_hat_k(scenarios: Iterable[Tally]) -> list[float]:
+    """From k = 1, the chance that k repetitions all pass, averaged over the scenarios with at least k decided."""
+    left, chances = list(scenarios), list[float]()
+    while left := [tally for tally in left if tally.decided > len(chances)]:
+        k = len(chances) + 1
+        chances.append(fmean(comb(tally.passed, k) / comb(tally.decided, k) for tally in left))
+    return chances
+
+
+def compare(before: Tally, after: Tally) -> Change:
+    """Fewer than three repetitions can never be significant, so a complete reversal is reported whatever its size."""
+    if not before.decided or not after.decided:
+        which = "this run" if before.decided else "the baseline" if after.decided else "either run"
+        return Change("not_comparable", f"No conversation passed or failed in {which}.")
+    counts = f"Passed {before.passed} of {before.decided} before and {after.passed} of {after.decided} now."
+    drop = before.passed * after.decided - after.passed * before.decided
+    if not drop:
+        return Change("unchanged", counts)
+    status: Literal["regressed", "fixed"] = "regressed" if drop > 0 else "fixed"
+    p_value = _fisher(before, after) if drop > 0 else _fisher(after, before)
+    p_words = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    if p_value <= SIGNIFICANCE:
+        return Change(status, f"{counts} That is unlikely to be chance ({p_words}).", p_value)
+    if not before.flaky and not after.flaky:
+        advice = "Run both with 3 or more repetitions to tell."
+        return Change(status, f"{counts} With so few conversations this could be chance ({p_words}). {advice}", p_value)
+    return Change("within_noise", f"{counts} A gap of that size can be chance ({p_words}).", p_value)
+
+
+def _fisher(better: Tally, worse: Tally) -> float:
+    """The chance that, with all the passes dealt out at random, the worse run would get this few."""
+    passes = better.passed + worse.passed
+    ways = sum(comb(worse.decided, n) * comb(better.decided, passes - n) for n in range(worse.passed + 1))
+    return ways / comb(better.decided + worse.decided, passes)

@@ -1,0 +1,1 @@
+"""Annotations, the review queue and agreement."""
