@@ -26,7 +26,7 @@ class Case:
     content: bool = True
     """Whether the spans carry arguments and results."""
     error: str | None = None
-    """What the spans say of a failure, where that is not the exception's text."""
+    """What the spans say of a failure, where that is not the exception's text. Empty if they say nothing."""
     kept: bool = True
     """False for a run that only proves the set-up lines, and writes no fixture."""
 

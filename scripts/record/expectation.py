@@ -12,6 +12,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 # ASCII words, so that they survive any escaping: one from an argument and one from a result.
 CONTENT_WORDS = ["ring twice", "TEA-1"]
+# An empty error would mean success, so a failure that has no text expects a word of Callsheet's own message.
+WORDLESS = "failed"
 
 
 def expected_calls(case: Case, log: str) -> list[dict[str, Any]]:
@@ -21,7 +23,7 @@ def expected_calls(case: Case, log: str) -> list[dict[str, Any]]:
             "name": call["name"],
             "arguments": call["arguments"] if case.content else None,
             "result": call["result"] if case.content else None,
-            "error": call["error"] and (case.error or call["error"]),
+            "error": call["error"] if case.error is None else call["error"] and (case.error or WORDLESS),
         }
         for call in calls
     ]
@@ -44,7 +46,7 @@ def faults(case: Case, turns: list[dict[str, Any]], exports: list[Export]) -> It
         own = [span for span in spans if span["traceId"] == turn["trace_id"]]
         if not any(span.get("parentSpanId") == turn["parent_span_id"] for span in own):
             yield f"turn {number}: no span continues the traceparent"
-        wanted = {text for call in turn["tool_calls"] for text in (call["name"], call["error"]) if text}
+        wanted = {text for call in turn["tool_calls"] for text in (call["name"], call["error"])} - {None, WORDLESS}
         yield from (f"turn {number}: no span holds {text!r}" for text in wanted if text not in json.dumps(own))
     for word in CONTENT_WORDS:
         if (word in json.dumps(spans)) != case.content:

@@ -1,20 +1,21 @@
 from tracing import app  # isort: skip
 
 import shop
-from langchain.agents import create_agent
-from langchain.agents.middleware import wrap_tool_call
-from langchain_core.messages import ToolMessage
+from langchain_openai import ChatOpenAI
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+model = ChatOpenAI(model=shop.MODEL).bind_tools(shop.TOOLS)
 
 
-@wrap_tool_call
-async def report_failures(request, handler):
-    try:
-        return await handler(request)
-    except RuntimeError as error:
-        return ToolMessage(str(error), tool_call_id=request.tool_call["id"], status="error")
+async def ask(state: MessagesState) -> dict:
+    return {"messages": await model.ainvoke([("system", shop.INSTRUCTIONS), *state["messages"]])}
 
 
-agent = create_agent(f"openai:{shop.MODEL}", shop.TOOLS, system_prompt=shop.INSTRUCTIONS, middleware=[report_failures])
+graph = StateGraph(MessagesState).add_node("model", ask).add_node(ToolNode(shop.TOOLS, handle_tool_errors=True))
+agent = (
+    graph.add_edge(START, "model").add_conditional_edges("model", tools_condition).add_edge("tools", "model").compile()
+)
 history = []
 
 

@@ -8,14 +8,14 @@ import shop
 import smolagents
 
 
-class LoggedFinalAnswer(smolagents.FinalAnswerTool):
+class FinalAnswerTool(smolagents.FinalAnswerTool):
     def forward(self, answer: str) -> str:
         shop.log_call(self.name, time.time(), {"answer": answer}, answer)
         return answer
 
 
 agent = getattr(smolagents, os.environ.get("AGENT_CLASS", "ToolCallingAgent"))(
-    tools=[*map(smolagents.tool, shop.TOOLS), LoggedFinalAnswer()],
+    tools=[*map(smolagents.tool, shop.TOOLS), FinalAnswerTool()],
     model=smolagents.OpenAIModel(shop.MODEL),
     verbosity_level=0,
 )
