@@ -1,18 +1,21 @@
+import json
+from dataclasses import asdict
+
 import pytest
 
+from tests.dialects.builders import read_recorded
 from tests.recordings import CASES, load, same_call
-from tracing_ui.dialects.turns import read_turn
+from tracing_ui.dialects.spans import read_model_call, role_of
 
 
-def read(turn, spans):
-    return read_turn(spans, sent_span_id=turn["parent_span_id"], user_message=turn["user"])
+def readings(case):
+    recording = load(case)
+    return [(turn, read_recorded(turn, recording.spans_of(turn))) for turn in recording.turns]
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_recording_gives_its_calls_and_no_gap(case):
-    recording = load(case)
-    for turn in recording.turns:
-        reading = read(turn, recording.spans_of(turn))
+    for turn, reading in readings(case):
         left = list(reading.calls)
         for want in turn["tool_calls"]:
             match = next((call for call in left if same_call(want, call)), None)
@@ -21,3 +24,56 @@ def test_recording_gives_its_calls_and_no_gap(case):
         assert not left
         assert not reading.gaps
         assert not reading.only_http
+        assert reading.has_top_span
+        assert not any(call.maybe_copy for call in reading.calls)
+        json.dumps([asdict(each) for each in reading.calls + reading.model_calls], allow_nan=False)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_errors_carry_no_stack_trace(case):
+    errors = [call.error for _, reading in readings(case) for call in reading.calls if call.error]
+    assert errors
+    assert not [error for error in errors if "Traceback" in error or "/app/" in error]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_missing_content_is_remarked_and_recorded_content_is_not(case):
+    for turn, reading in readings(case):
+        if turn["tool_calls"]:
+            blank = any(want["arguments"] is None for want in turn["tool_calls"])
+            assert ("content_not_recorded" in reading.remarks) == blank
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_call_knows_the_model_response_that_asked_for_it(case):
+    for _, reading in readings(case):
+        for call in reading.calls:
+            asker = reading.model_calls[call.round - 1]
+            assert call.start_ns is None or asker.start_ns <= call.start_ns
+            if requests := [request for message in asker.outputs or () for request in message.requests]:
+                assert call.name in [request.name for request in requests]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_request_to_the_model_is_counted_once_with_its_tokens(case):
+    (_, greeting), *_, (_, twice) = readings(case)[:5]
+    assert (len(greeting.model_calls), len(twice.model_calls)) == (1, 2)
+    for model_call in greeting.model_calls + twice.model_calls:
+        assert model_call.input_tokens > model_call.output_tokens > 0
+        assert "gpt-4o-mini" in model_call.model
+
+
+@pytest.mark.parametrize("case", ["google-adk-1x", "google-adk-schema1", "google-adk-openinference"])
+def test_model_time_leaves_out_the_tools_that_its_span_waited_for(case):
+    _, reading = readings(case)[1]
+    assert reading.model_calls[0].end_ns <= reading.calls[0].start_ns
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_one_span_can_be_read_alone(case):
+    recording = load(case)
+    spans = recording.spans_of(recording.turns[1])
+    roles = read_recorded(recording.turns[1], spans).roles
+    for span in spans:
+        assert role_of(span) == roles[span.span_id]
+        assert (read_model_call(span) is not None) == (roles[span.span_id] == "model")
