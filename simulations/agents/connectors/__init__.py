@@ -1,0 +1,47 @@
+"""Sends a message to an agent, whatever it speaks. A new kind is one module and one line in CONNECTORS."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Protocol
+
+from simulations.agents.connectors import chat_completions
+from simulations.agents.connectors.exchange import AgentError, Endpoint, Prompt, Reply
+from simulations.agents.connectors.line import Line
+from simulations.outbound.guard import check_url
+
+
+class Connector(Protocol):
+    LABEL: str
+
+    def clean_options(self, raw: Any) -> dict[str, Any]: ...
+
+    def send(self, line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply: ...
+
+
+CONNECTORS: dict[str, Connector] = {
+    "chat_completions": chat_completions,
+}
+
+
+def send(endpoint: Endpoint, prompt: Prompt) -> Reply:
+    """Raises only AgentError."""
+    if not (connector := CONNECTORS.get(endpoint.kind)):
+        raise AgentError("Callsheet cannot send messages to an agent of this kind.")
+    try:
+        check_url(endpoint.url)
+        options = connector.clean_options(endpoint.options)
+    except ValueError as error:
+        raise AgentError(str(error)) from None
+    line = Line(endpoint, prompt)
+    return replace(connector.send(line, prompt, options), exchange=line.exchange)
+
+
+def call_setup(endpoint: Endpoint, setup_url: str, conversation_id: str, variables: Mapping[str, Any]) -> None:
+    """Posts the conversation id and the variables. Raises AgentError, although the failure is not the agent's."""
+    line = Line(endpoint, Prompt("", conversation_id=conversation_id, variables=variables))
+    try:
+        check_url(endpoint.url)
+        check_url(setup_url)
+        line.post({"conversation_id": conversation_id, "variables": dict(variables)}, url=setup_url)
+    except (AgentError, ValueError) as error:
+        raise AgentError(f"The set-up call failed. {error}", line.exchange) from None

@@ -1,0 +1,101 @@
+"""The requests of one turn: they share a deadline, and the latest is kept to be shown."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from http.client import responses
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx
+from httpx_sse import EventSource
+
+from simulations.agents.connectors.exchange import AgentError, Endpoint, Exchange, Prompt
+from simulations.agents.variables import fill_text
+from simulations.outbound.http import CallFailed, Response, request
+from simulations.outbound.network import Deadline
+from simulations.outbound.redaction import HIDDEN, complaint, redact
+from tracing_ui.dialects.values import as_text, parse_value
+
+SHOWN_CHARS = 20_000
+_PLAIN_HEADERS = ("accept", "content-type", "user-agent", "a2a-version", "anthropic-version")
+
+
+def _origin(url: str) -> tuple[str, str, int | None]:
+    parts = httpx.URL(url)
+    return parts.scheme, parts.host, parts.port
+
+
+class Line:
+    def __init__(self, endpoint: Endpoint, prompt: Prompt) -> None:
+        self.endpoint = endpoint
+        self.deadline = Deadline(endpoint.timeout_seconds)
+        self.exchange: Exchange | None = None
+        self._trace_headers = prompt.trace_headers
+        placeholders = prompt.placeholders
+        self._stored = {name: fill_text(value, placeholders) for name, value in endpoint.headers.items()}
+        # As stored, not as filled: a header that only carries the conversation id is no secret.
+        self._secrets = [value for name, value in endpoint.headers.items() if name.lower() not in _PLAIN_HEADERS]
+        self._secrets += [filled for name, filled in self._stored.items() if "auth" in name.lower()]
+
+    def post(self, body: Any, *, url: str | None = None, headers: Mapping[str, str] | None = None) -> Response:
+        return self.call("POST", url or self.endpoint.url, body, headers)
+
+    def call(self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Response:
+        """Raises AgentError unless the status is 2xx."""
+        endpoint, started = self.endpoint, time.monotonic()
+        stored = self._stored if _origin(url) == _origin(endpoint.url) else {}
+        self._secrets += [value for name, value in parse_qsl(urlsplit(url).query) if name != "api-version"]
+        own = {"Accept": "application/json, text/event-stream, */*", "Content-Type": "application/json"}
+        layers = (own, headers or {}, stored, self._trace_headers)
+        sent = dict({name.lower(): (name, value) for layer in layers for name, value in layer.items()}.values())
+        self.exchange = Exchange(
+            method,
+            redact(url, self._secrets),
+            {name: HIDDEN if name in stored and name.lower() not in _PLAIN_HEADERS else sent[name] for name in sent},
+            "" if body is None else self._shown(json.dumps(body, ensure_ascii=False, indent=2)),
+        )
+        try:
+            response = request(
+                method,
+                url,
+                headers=sent,
+                body=None if body is None else json.dumps(body).encode(),
+                policy=endpoint.policy,
+                deadline=self.deadline,
+                max_bytes=endpoint.max_reply_bytes,
+            )
+        except CallFailed as error:
+            raise AgentError(str(error), self.exchange) from None
+        took = round((time.monotonic() - started) * 1000, 1)
+        self.exchange = replace(
+            self.exchange, status=response.status, reply_body=self._shown(response.text), duration_ms=took
+        )
+        status = f"{response.status} {responses.get(response.status, '')}".strip()
+        if 300 <= response.status < 400:
+            target = response.headers.get("location", "").partition("?")[0]
+            raise self.failure(f"The address answered {status}, and redirects are not followed", target)
+        if response.status >= 400:
+            raise self.failure(f"The address answered {status}", response.text)
+        return response
+
+    def failure(self, problem: str, said: Any = "") -> AgentError:
+        """`said` is the agent's own account of it."""
+        excerpt = complaint(as_text(said), self._secrets) if said else ""
+        return AgentError(f"{problem}: {excerpt}" if excerpt else f"{problem}.", self.exchange)
+
+    def _shown(self, text: str) -> str:
+        text = redact(text, self._secrets)
+        cut = text if len(text) <= SHOWN_CHARS else f"{text[:SHOWN_CHARS]}… ({len(text):,} characters in all)"
+        return cut.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def events_in(response: Response) -> list[Any] | None:
+    """The values of a streamed reply, or None if it is not one."""
+    text = response.text
+    if not text.lstrip().startswith(("data:", "event:", "id:", "retry:", ":")):
+        return None
+    # The last event counts even without the blank line that should end it.
+    stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=text + "\n\n")
+    return [parse_value(event.data) for event in EventSource(stream).iter_sse() if event.data]

@@ -1,0 +1,169 @@
+"""The one way to call out: guarded, within a total deadline and a size limit, and never following a redirect."""
+
+import random
+import re
+import ssl
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from functools import cache
+from threading import Lock
+
+import httpcore
+import httpx
+
+from simulations.outbound.guard import Policy, UrlRefused, check_url
+from simulations.outbound.network import Deadline, GuardedBackend, Network
+
+MAX_ATTEMPTS = 5
+_SYSTEM = Network()
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_CONTROL = re.compile("[\0-\x08\n-\x1f\x7f\ud800-\udfff]")
+_FRAMING = ("content-length", "transfer-encoding", "connection", "accept-encoding")
+_loading_certificates = Lock()
+
+
+class CallFailed(Exception):
+    """No whole reply came. The message is a sentence that holds no header value, path or query."""
+
+
+class ConnectionFailed(CallFailed):
+    """A failure that may pass, unlike a refused address, a deadline or a size limit."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    @property
+    def text(self) -> str:
+        kind = [(name, value) for name, value in self.headers.raw if name.lower() == b"content-type"]
+        return httpx.Response(self.status, headers=kind, content=self.body).text.removeprefix("\ufeff")
+
+
+def request(
+    method: str,
+    url: str,
+    *,
+    headers: Mapping[str, str],
+    body: bytes | None = None,
+    policy: Policy,
+    deadline: Deadline,
+    max_bytes: int,
+    network: Network = _SYSTEM,
+) -> Response:
+    """Any status is returned. Only a 429 is sent again: after anything else, the other side may have acted."""
+    try:
+        check_url(url)
+    except UrlRefused as error:
+        raise CallFailed(str(error)) from None
+    target, lines = httpx.URL(url), _header_lines(headers)
+    backend = GuardedBackend(network, policy, deadline)
+    for attempt in range(1, MAX_ATTEMPTS + 1):
+        try:
+            response = _once(method, target, lines, body, backend, max_bytes)
+        except _FAILURES as error:
+            raise _explained(error, target.netloc.decode(), deadline) from None
+        if response.status != 429 or attempt == MAX_ATTEMPTS or not pause(attempt, deadline, response):
+            break
+
+    return response
+
+
+def pause(attempt: int, deadline: Deadline, response: Response | None = None) -> bool:
+    """Waits before another attempt, unless the wait would pass the deadline."""
+    asked = _retry_after(response.headers.get("retry-after", "")) if response else None
+    # The jitter keeps conversations that were refused together from coming back together.
+    wait = (0.25 * 2**attempt if asked is None else asked) * random.uniform(1, 1.2)
+    if wait >= deadline.left:
+        return False
+    time.sleep(wait)
+    return True
+
+
+def _retry_after(value: str) -> float | None:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        return float(value)
+    with suppress(ValueError, OverflowError):
+        when = parsedate_to_datetime(value)
+        return max(0, when.replace(tzinfo=when.tzinfo or UTC).timestamp() - time.time())
+    return None
+
+
+def _header_lines(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
+    lines = {"user-agent": ("User-Agent", "Callsheet")}
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise CallFailed("A header's name holds only letters, digits and dashes.")
+        if _CONTROL.search(value):
+            raise CallFailed(f"The value of the header {name} holds a line break or another control character.")
+        if name.lower() not in _FRAMING:
+            lines[name.lower()] = (name, value.strip(" \t"))
+    return [(name.encode(), value.encode()) for name, value in (*lines.values(), ("Accept-Encoding", "gzip"))]
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _once(
+    method: str,
+    url: httpx.URL,
+    lines: list[tuple[bytes, bytes]],
+    body: bytes | None,
+    backend: GuardedBackend,
+    max_bytes: int,
+) -> Response:
+    with _loading_certificates:
+        context = _certificates() if url.scheme == "https" else None
+    target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+    if all(name.lower() != b"host" for name, _ in lines):
+        lines = [(b"Host", url.netloc), *lines]
+    # A connection of its own: a kept one may have gone stale, and a request that fails on it cannot be sent again.
+    with (
+        httpcore.ConnectionPool(ssl_context=context, network_backend=backend) as pool,
+        pool.stream(method, target, headers=lines, content=body) as reply,
+    ):
+        headers = httpx.Headers(reply.headers)
+        encoding = headers.get("content-encoding", "").lower()
+        return Response(reply.status, headers, _read(reply.iter_stream(), encoding, max_bytes))
+
+
+def _read(chunks: Iterator[bytes], encoding: str, max_bytes: int) -> bytes:
+    if encoding in ("br", "zstd"):
+        raise CallFailed(f"The reply is compressed with {encoding}, although only gzip was asked for.")
+    # httpx inflates a chunk whole, however large it becomes.
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if encoding in ("gzip", "deflate") else None
+    body = bytearray()
+    for chunk in chunks:
+        body += inflater.decompress(chunk, max_bytes + 1 - len(body)) if inflater else chunk
+        if len(body) > max_bytes or (inflater and len(inflater.unused_data) > max_bytes):
+            raise CallFailed(f"The reply is larger than the limit of {max_bytes / 1024:,.0f} KiB.")
+    if inflater and body and not inflater.eof:
+        raise zlib.error
+    return bytes(body)
+
+
+_TIMEOUTS = (TimeoutError, httpcore.TimeoutException)
+_FAILURES = (*_TIMEOUTS, UrlRefused, zlib.error, OSError, httpcore.NetworkError, httpcore.ProtocolError)
+
+
+def _explained(error: BaseException, host: str, deadline: Deadline) -> CallFailed:
+    if isinstance(error, UrlRefused):
+        return CallFailed(str(error))
+    if isinstance(error, _TIMEOUTS):
+        return CallFailed(f"The request to {host} timed out after {deadline.seconds:g} s.")
+    if isinstance(error, zlib.error):
+        return CallFailed(f"The reply from {host} is marked as compressed, but cannot be decompressed.")
+    if isinstance(error, httpcore.ConnectError):
+        reason = re.sub(r"\[[^]]*\] | \(_ssl.*", "", str(error)).rstrip(".")
+        return ConnectionFailed(f"Could not connect to {host}: {reason[:1].lower()}{reason[1:]}.")
+    # The library's own words may quote a header.
+    return ConnectionFailed(f"{host} closed the connection before a whole HTTP reply had come.")
