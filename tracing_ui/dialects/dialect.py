@@ -50,6 +50,8 @@ class Dialect:
     output_tokens: Places = ()
     # Tools that only carry the model's structured answer, and never run.
     answer_tools: Places = ()
+    # On an agent's span: the output tokens of this one run's requests, each of which has a span.
+    run_output_tokens: Places = ()
     # An agent asks the model again only to give it results.
     loops_for_tools_only: bool = False
 

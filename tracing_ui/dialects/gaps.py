@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tracing_ui.dialects.rounds import Round, Timeline
 from tracing_ui.dialects.spans import Node
 from tracing_ui.dialects.tree import Tree
+from tracing_ui.dialects.values import as_count
 
 ASKS_FOR_TOOLS = {"tool_calls", "tool_call", "tool_use", "function_call"}
 
@@ -23,6 +24,13 @@ def tree_gaps(tree: Tree) -> set[str]:
     if any(len(parents) > 1 for parents in lost_parents.values()):
         gaps.add("parent_missing")
     return gaps
+
+
+def rounds_are_missing(tree: Tree, rounds: Sequence[Round]) -> bool:
+    """Whether an agent counted more tokens than the model spans show, so that a response was lost."""
+    seen = [each.model_call.output_tokens for each in rounds]
+    counted = (node.read("run_output_tokens", as_count) or 0 for node in tree.of_kind("agent"))
+    return None not in seen and max(counted, default=0) > sum(filter(None, seen))
 
 
 def rounds_hide_calls(tree: Tree, rounds: Sequence[Round], timeline: Timeline) -> bool:

@@ -93,7 +93,8 @@ def _turn_start(inputs: Sequence[Message], user_message: str | None) -> tuple[in
     users = [(position, str(message.content)) for position, message in enumerate(inputs) if message.role == "user"]
     if words := (user_message or "").strip():
         # Frameworks put the words into a template, and add user messages of their own after them.
-        holding = [position for position, text in users if words in text]
+        exact = [position for position, text in users if words == text.strip()]
+        holding = exact or [position for position, text in users if words in text]
         if holding:
             return holding[-1], True
     return users[-1][0] if users else 0, False

@@ -15,6 +15,7 @@ INSTRUCTIONS = "gen_ai.system_instructions"
 DEFINITIONS = "gen_ai.tool.definitions"
 ARGUMENTS = "gen_ai.tool.call.arguments"
 RESULT = "gen_ai.tool.call.result"
+OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 CHOICE_EVENT = "gen_ai.choice"
 # The conventions once sent each message as an event of its own.
@@ -80,5 +81,5 @@ DIALECT = Dialect(
     offered_tools=_anywhere(DEFINITIONS),
     finish_reason=("gen_ai.response.finish_reasons", in_event(CHOICE_EVENT, "finish_reason")),
     input_tokens=("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-    output_tokens=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    output_tokens=(OUTPUT_TOKENS, "gen_ai.usage.completion_tokens"),
 )

@@ -12,5 +12,6 @@ DIALECT = Dialect(
     arguments=(OLD_ARGUMENTS,),
     result=(OLD_RESULT,),
     pauses=("ApprovalRequired", "CallDeferred"),
+    run_output_tokens=("gen_ai.aggregated_usage.output_tokens",),
     answer_tools=(inside(REQUEST_PARAMETERS, "output_tools"),),
 )

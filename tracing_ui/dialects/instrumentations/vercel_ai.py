@@ -3,6 +3,7 @@
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect, Kind
+from tracing_ui.dialects.instrumentations.otel_genai import OUTPUT_TOKENS
 from tracing_ui.dialects.values import as_label, pick
 from tracing_ui.otlp.spans import Span
 
@@ -46,4 +47,5 @@ DIALECT = Dialect(
     finish_reason=("ai.response.finishReason",),
     input_tokens=("ai.usage.inputTokens", "ai.usage.promptTokens"),
     output_tokens=("ai.usage.outputTokens", "ai.usage.completionTokens"),
+    run_output_tokens=("ai.usage.outputTokens", OUTPUT_TOKENS),
 )
