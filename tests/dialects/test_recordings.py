@@ -5,7 +5,10 @@ import pytest
 
 from tests.dialects.builders import read_recorded
 from tests.recordings import CASES, load, same_call
-from tracing_ui.dialects.spans import read_model_call, role_of
+from tracing_ui.dialects.spans import read_model_call, read_tool_schema, role_of
+
+WITH_MODELS = [case for case in CASES if case != "mcp-no-content"]
+WITH_CONTENT = [case for case in CASES if not case.endswith("no-content")]
 
 
 def readings(case):
@@ -44,7 +47,7 @@ def test_missing_content_is_remarked_and_recorded_content_is_not(case):
             assert ("content_not_recorded" in reading.remarks) == blank
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", WITH_MODELS)
 def test_every_call_knows_the_model_response_that_asked_for_it(case):
     for _, reading in readings(case):
         for call in reading.calls:
@@ -54,7 +57,7 @@ def test_every_call_knows_the_model_response_that_asked_for_it(case):
                 assert call.name in [request.name for request in requests]
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", WITH_MODELS)
 def test_a_request_to_the_model_is_counted_once_with_its_tokens(case):
     (_, greeting), *_, (_, twice) = readings(case)[:5]
     assert (len(greeting.model_calls), len(twice.model_calls)) == (1, 2)
@@ -77,3 +80,42 @@ def test_one_span_can_be_read_alone(case):
     for span in spans:
         assert role_of(span) == roles[span.span_id]
         assert (read_model_call(span) is not None) == (roles[span.span_id] == "model")
+
+
+@pytest.mark.parametrize("case", WITH_CONTENT)
+def test_messages_are_read(case):
+    for turn, reading in readings(case):
+        first = reading.model_calls[0]
+        assert first.inputs[0].role == "system"
+        assert any(message.role == "user" and turn["user"] in message.content for message in first.inputs)
+        assert all(each.outputs and each.outputs[0].role == "assistant" for each in reading.model_calls)
+
+
+@pytest.mark.parametrize("case", WITH_CONTENT)
+def test_a_calls_schema_is_among_the_offered_tools_or_on_its_span(case):
+    turn, reading = readings(case)[1]
+    call = next(call for call in reading.calls if call.name == "check_order_status")
+    span = next(span for span in load(case).spans_of(turn) if span.span_id == call.span_id)
+    offered = {tool.name: tool.parameters for tool in reading.model_calls[call.round - 1].tools or ()}
+    assert list((offered.get(call.name) or read_tool_schema(span))["properties"]) == ["order_id"]
+
+
+@pytest.mark.parametrize(
+    ("case", "framework", "has_thread"),
+    [
+        ("google-adk-openinference", "google-adk", True),
+        ("langgraph-langsmith", "langsmith", True),
+        ("langgraph-openinference", "langgraph-openinference", True),
+        ("openai-agents-openinference", "openai-agents", False),
+        ("openai-llm-spans-only", "openinference", False),
+        ("otel-genai", "otel-genai", True),
+        ("traceai-manual", "traceai", True),
+        ("pydantic-ai-mcp", "pydantic-ai", True),
+        ("vercel-ai-7", "vercel-ai", False),
+        ("openllmetry-langgraph", "openllmetry", False),
+        *((name, name, False) for name in ("mcp", "strands", "agent-framework", "smolagents", "langchain-js")),
+    ],
+)
+def test_framework_and_thread_are_recognised(case, framework, has_thread):
+    _, reading = readings(case)[1]
+    assert (reading.framework, bool(reading.thread_id)) == (framework, has_thread)

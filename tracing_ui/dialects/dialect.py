@@ -29,6 +29,7 @@ class Dialect:
     call_id: Places = ()
     arguments: Places = ()
     result: Places = ()
+    tool_schema: Places = ()
     # Text that a place holds only when the tool failed.
     error: Places = ()
     # Each takes the framework's envelope off a value, and leaves a value without one alone.
@@ -54,6 +55,8 @@ class Dialect:
     run_output_tokens: Places = ()
     # An agent asks the model again only to give it results.
     loops_for_tools_only: bool = False
+    # An agent gives even its answer through a tool.
+    answers_by_tool: bool = False
 
     def applies_to(self, span: Span) -> bool:
         return span.scope.startswith(self.scopes) or not span.attributes.keys().isdisjoint(self.marks)

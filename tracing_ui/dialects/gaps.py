@@ -26,14 +26,27 @@ def tree_gaps(tree: Tree) -> set[str]:
     return gaps
 
 
-def rounds_are_missing(tree: Tree, rounds: Sequence[Round]) -> bool:
+def hides_calls(tree: Tree, rounds: Sequence[Round], timeline: Timeline) -> bool:
+    return (
+        _rounds_lack_calls(tree, rounds, timeline) or _rounds_are_missing(tree, rounds) or _lacks_answer(tree, rounds)
+    )
+
+
+def _lacks_answer(tree: Tree, rounds: Sequence[Round]) -> bool:
+    """Whether an agent that answers through a tool ended well, and yet the turn shows no call at all."""
+    ended = (node for node in tree.of_kind("agent") if not node.span.failed)
+    needed = any(dialect.answers_by_tool for node in ended for dialect in node.dialects)
+    return needed and not tree.of_kind("tool") and not any(each.requests for each in rounds)
+
+
+def _rounds_are_missing(tree: Tree, rounds: Sequence[Round]) -> bool:
     """Whether an agent counted more tokens than the model spans show, so that a response was lost."""
     seen = [each.model_call.output_tokens for each in rounds]
     counted = (node.read("run_output_tokens", as_count) or 0 for node in tree.of_kind("agent"))
     return None not in seen and max(counted, default=0) > sum(filter(None, seen))
 
 
-def rounds_hide_calls(tree: Tree, rounds: Sequence[Round], timeline: Timeline) -> bool:
+def _rounds_lack_calls(tree: Tree, rounds: Sequence[Round], timeline: Timeline) -> bool:
     """Whether a round whose requests cannot be read is followed by fewer tool spans than it must have caused."""
     ran = Counter(timeline.round_before(node) for node in tree.of_kind("tool", "handoff"))
     batched = {timeline.round_before(node) for node in tree.of_kind("batch")}

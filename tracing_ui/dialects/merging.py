@@ -6,14 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from tracing_ui.dialects.calls import Call
-from tracing_ui.dialects.outcomes import NO_MESSAGE, has_result
+from tracing_ui.dialects.outcomes import NO_MESSAGE, has_result, says_why
 from tracing_ui.dialects.pairing import pair
 from tracing_ui.dialects.values import parse_value
 
 
 def filled(call: Call, other: Call) -> Call:
     """`call`, with what only `other` recorded."""
-    if (not has_result(call) and has_result(other)) or (call.error == NO_MESSAGE and other.error):
+    explained = call.error and not says_why(call.error) and says_why(other.error)
+    if (not has_result(call) and has_result(other)) or explained or (call.error == NO_MESSAGE and other.error):
         call = with_ending_of(call, other)
     return replace(
         call,

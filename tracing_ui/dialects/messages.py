@@ -12,7 +12,7 @@ from tracing_ui.dialects.parts import (
     read_part,
     read_request,
 )
-from tracing_ui.dialects.values import as_label, as_list, as_object, dig, parse_value, pick
+from tracing_ui.dialects.values import as_label, as_list, as_object, dig, parse_value, pick, recorded
 
 ROLES = {
     **dict.fromkeys(("system", "developer", "systemmessage"), "system"),
@@ -51,6 +51,8 @@ def _items(value: Any, default_role: str | None) -> Iterator[tuple[dict[str, Any
                 yield item, named
             elif isinstance(held := pick(item, *HOLDERS), dict | list):
                 stack.append((held, named or role))
+            elif isinstance(held := item.get("content"), dict) and "parts" in held:
+                stack.append((held, role))
             elif (role := named or role) and item.keys() & {"content", "parts", "tool_calls"}:
                 yield item, role
             elif isinstance(item.get("input"), str) and "model" in item:
@@ -68,7 +70,7 @@ def _role(item: dict[str, Any]) -> str | None:
 
 def _read_message(item: dict[str, Any], role: str) -> list[Message]:
     """Results become messages of their own, whatever role carried them."""
-    content = pick(item, "parts", "contents", "content")
+    content = recorded(pick(item, "parts", "contents", "content"))
     if role == "tool" and isinstance(content, str):
         content = parse_value(content)
     parts = [read_part(part) for part in (content if isinstance(content, list) else [content])]
@@ -96,7 +98,8 @@ def _listed_requests(item: dict[str, Any]) -> tuple[Request, ...]:
 
 def read_offered_tools(value: Any) -> tuple[OfferedTool, ...] | None:
     tools = []
-    for entry in map(as_object, as_list(value)):
+    for listed in as_list(value):
+        entry = as_object(listed) or {"name": listed}
         entry = as_object(dig(entry, "tool", "json_schema")) or entry
         for declared in map(
             as_object, as_list(pick(entry, "function_declarations", "functionDeclarations")) or [entry]

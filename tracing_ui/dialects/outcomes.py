@@ -19,6 +19,7 @@ NO_MESSAGE = "The tool failed, and its span gives no reason."
 # A framework's exception passes through any span around the tool, whoever made that span.
 PAUSES = {name for dialect in DIALECTS for name in dialect.pauses}
 SIGNALS = {name for dialect in DIALECTS for name in dialect.signals}
+_EXCEPTION_REPR = re.compile(r"\w+\('([^'\\]+)'\)")
 _LEADING_NAME = re.compile(r"[\w.]*")
 
 
@@ -53,6 +54,11 @@ def has_result(call: Call) -> bool:
     return call.result is not None or call.returned_null or call.outcome == "error"
 
 
+def says_why(error: str | None) -> bool:
+    """Whether an error is a message, and not only the name of a type."""
+    return error is not None and error != NO_MESSAGE and not _LEADING_NAME.fullmatch(error)
+
+
 def _error_in(value: Any) -> str | None:
     if isinstance(value, dict) and value.keys() == {"error"} and isinstance(value["error"], str):
         return value["error"] or None
@@ -71,6 +77,8 @@ def _exception_name(text: str) -> str:
 def _without_traceback(text: str) -> str:
     before, _, traceback = text.partition(TRACEBACK)
     message = before.partition(JAVASCRIPT_FRAME)[0].strip()
+    if traceback and (quoted := _EXCEPTION_REPR.fullmatch(message)):
+        return quoted[1]
     # A JavaScript stack opens by repeating the message.
     first, _, last = message.rpartition("\n\n")
     return first if first and last.endswith(first) else message or traceback.strip().rpartition("\n")[2]

@@ -4,7 +4,7 @@ from typing import Any
 
 from tracing_ui.dialects.calls import Message, Request
 from tracing_ui.dialects.envelopes import block_value, marks_failure
-from tracing_ui.dialects.values import as_label, as_object, parse_value, pick
+from tracing_ui.dialects.values import as_label, as_object, parse_value, pick, recorded
 
 REQUEST_TYPES = {"tool_call", "tool-call", "tool_use", "function_call", "custom_tool_call", "server_tool_call"}
 RESULT_TYPES = {
@@ -43,7 +43,7 @@ def read_part(part: Any) -> Request | Message | str | None:
         return _read_result(as_object(result))
     if kind in THOUGHT_TYPES or part.get("thought"):
         return None
-    text = part.get("content") if kind == "text" and "text" not in part else part.get("text")
+    text = recorded(pick(part, "text", "content") if kind == "text" else part.get("text"))
     return text if isinstance(text, str) else f"[{kind}]" if kind and kind != "text" else None
 
 
@@ -54,13 +54,13 @@ def read_request(value: Any) -> Request | None:
     name = as_label(pick(function, *NAME_KEYS))
     if name is None:
         return None
-    arguments = pick(function, *ARGUMENT_KEYS)
+    arguments = recorded(pick(function, *ARGUMENT_KEYS))
     # Providers send empty text for a tool that takes no arguments.
     return Request(name, {} if arguments == "" else parse_value(arguments), as_label(pick(call, *CALL_ID_KEYS, "id")))
 
 
 def _read_result(part: dict[str, Any]) -> Message:
-    content, failed = pick(part, *RESULT_VALUE_KEYS), marks_failure(part)
+    content, failed = recorded(pick(part, *RESULT_VALUE_KEYS)), marks_failure(part)
     if isinstance(content, dict) and content.keys() == {"type", "value"} and as_label(content["type"]) in TYPED_RESULTS:
         content, failed = content["value"], failed or content["type"].startswith("error")
     return Message(

@@ -3,9 +3,11 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 from tracing_ui.dialects.calls import ModelCall, Request
+from tracing_ui.dialects.messages import read_offered_tools
 from tracing_ui.dialects.spans import Node, model_call_of
 from tracing_ui.dialects.tree import Tree
 
@@ -14,12 +16,12 @@ NEIGHBOURS = 32
 FILLED_FIELDS = ("model", "inputs", "outputs", "tools", "finish_reason", "input_tokens", "output_tokens")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Round:
     model_call: ModelCall
     nodes: tuple[Node, ...]
 
-    @property
+    @cached_property
     def requests(self) -> list[Request]:
         return [request for message in self.model_call.outputs or () for request in message.requests]
 
@@ -44,10 +46,15 @@ def read_rounds(tree: Tree) -> list[Round]:
     for node in tree.downward:
         if (outer := inner.get(node)) and outer not in loops:
             outermost[node] = outermost.get(outer, outer)
+    # Some frameworks list the tools once, on the agent's span.
+    agents_tools = cache(lambda agent: agent.read("offered_tools", read_offered_tools))
     nests: dict[Node, list[Round]] = defaultdict(list)
     for node in models:
         if node not in loops:
-            nests[outermost.get(node, node)].append(Round(model_call_of(node), (node,)))
+            model_call = model_call_of(node)
+            if model_call.tools is None and (agent := above.get(node)) and agent.kind == "agent":
+                model_call = replace(model_call, tools=agents_tools(agent))
+            nests[outermost.get(node, node)].append(Round(model_call, (node,)))
 
     rounds: list[Round] = []
     for nest in map(_merged, nests.values()):

@@ -8,12 +8,10 @@ from tracing_ui.dialects.calls import Message, ModelCall, Role
 from tracing_ui.dialects.dialect import Dialect, Kind
 from tracing_ui.dialects.instrumentations import CONVENTIONS, DIALECTS
 from tracing_ui.dialects.messages import read_messages, read_offered_tools
-from tracing_ui.dialects.values import as_count, as_label, as_list, parse_value
+from tracing_ui.dialects.values import as_count, as_label, as_list, as_object, parse_value, recorded
 from tracing_ui.otlp.spans import Span
 
 T = TypeVar("T")
-# What instrumentations write in place of a value that they did not record.
-PLACEHOLDERS = ("__REDACTED__", "<not specified>", "<not serializable>")
 ROLES: dict[Kind, Role] = {"tool": "tool", "model": "model", "agent": "agent", "http": "http"}
 
 
@@ -38,7 +36,7 @@ class Node:
         for dialect in (*self.dialects, *(each for each in CONVENTIONS if not each.applies_to(self.span))):
             for place in getattr(dialect, field):
                 value = self.span.attributes.get(place) if isinstance(place, str) else place(self.span)
-                if value is not None and value not in PLACEHOLDERS:
+                if recorded(value) is not None:
                     yield value
 
     def read(self, field: str, shape: Callable[[Any], T | None]) -> T | None:
@@ -63,6 +61,11 @@ def role_of(span: Span) -> Role:
 def read_model_call(span: Span) -> ModelCall | None:
     node = recognise(span)
     return model_call_of(node) if node.kind == "model" else None
+
+
+def read_tool_schema(span: Span) -> dict[str, Any] | None:
+    """The schema of a tool's arguments, in frameworks that put it on the tool's span and not on the model's."""
+    return recognise(span).read("tool_schema", lambda value: as_object(value) or None)
 
 
 def model_call_of(node: Node) -> ModelCall:
@@ -96,7 +99,7 @@ def _messages(node: Node, field: str, role: str | None) -> tuple[Message, ...] |
 
 def _substance(messages: tuple[Message, ...]) -> int:
     return sum(
-        (message.content is not None and message.content not in PLACEHOLDERS)
+        (message.content is not None)
         + (message.call_id is not None)
         + sum(1 + (request.arguments is not None) + (request.call_id is not None) for request in message.requests)
         for message in messages

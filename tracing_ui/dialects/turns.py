@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tracing_ui.dialects.calls import Call, ModelCall, Role
 from tracing_ui.dialects.executions import Execution, read_executions
-from tracing_ui.dialects.gaps import rounds_are_missing, rounds_hide_calls, tree_gaps
+from tracing_ui.dialects.gaps import hides_calls, tree_gaps
 from tracing_ui.dialects.instrumentations import DIALECTS
 from tracing_ui.dialects.merging import filled, with_reported
 from tracing_ui.dialects.messages import read_offered_tools
@@ -60,7 +60,7 @@ def read_turn(
     calls = with_reported(_in_start_order(ran, inferred, rounds), reported or ())
 
     gaps = tree_gaps(tree)
-    if len(inferred) < len(left) or rounds_hide_calls(tree, rounds, timeline) or rounds_are_missing(tree, rounds):
+    if len(inferred) < len(left) or hides_calls(tree, rounds, timeline):
         gaps.add("calls_unseen")
     applied = {dialect.framework for node in tree.nodes for dialect in node.dialects}
     threads = (node.read("thread_id", as_label) for node in tree.nodes if node.kind != "http")
@@ -93,8 +93,9 @@ def _cover(executions: Sequence[Execution], requests: Sequence[Call]) -> tuple[l
 
 
 def _with_round(call: Call, execution: Execution, rounds: Sequence[Round], timeline: Timeline) -> Call:
+    """A response that lists no requests may have asked in code or prose, or may not have been recorded."""
     number = None if call.round else timeline.round_before(execution.node)
-    return replace(call, round=number) if number and rounds[number - 1].model_call.outputs is None else call
+    return replace(call, round=number) if number and not rounds[number - 1].requests else call
 
 
 def _without_handoffs(requests: Sequence[Call], handoffs: int) -> list[Call]:

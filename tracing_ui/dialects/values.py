@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 MAX_DEPTH = 100
+# What instrumentations write in place of a value that they did not record.
+PLACEHOLDERS = ("__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -46,6 +48,10 @@ def _too_deep(value: Any) -> bool:
         if not level:
             return False
     return True
+
+
+def recorded(value: Any) -> Any:
+    return None if value in PLACEHOLDERS else value
 
 
 def as_object(value: Any) -> dict[str, Any]:

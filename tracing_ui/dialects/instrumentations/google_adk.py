@@ -5,6 +5,7 @@ from typing import Any
 from tracing_ui.dialects.dialect import Dialect, Kind, inside
 from tracing_ui.dialects.instrumentations.openinference import INVOCATION_PARAMETERS
 from tracing_ui.dialects.instrumentations.otel_genai import TOOL_NAME
+from tracing_ui.dialects.values import recorded
 from tracing_ui.otlp.spans import Span
 
 ARGUMENTS = "gcp.vertex.agent.tool_call_args"
@@ -39,7 +40,7 @@ def _unwrap_result(value: Any) -> Any:
         value = value["response"]
     # Only what is not an object gets wrapped, so {"result": {...}} is the tool's own.
     if isinstance(value, dict) and value.keys() == {"result"} and not isinstance(value["result"], dict):
-        return None if value["result"] == "<not specified>" else value["result"]
+        return recorded(value["result"])
     return value
 
 

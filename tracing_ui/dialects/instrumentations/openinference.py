@@ -30,6 +30,13 @@ def parameters_as_arguments(span: Span) -> Any:
     return None if INPUT in span.attributes or _is_schema(value) else value
 
 
+def _tool_schema(span: Span) -> Any:
+    value = as_object(span.attributes.get(TOOL_PARAMETERS))
+    if not _is_schema(value):
+        return None
+    return value if value.get("type") == "object" else {"type": "object", "properties": value}
+
+
 def _is_schema(value: Any) -> bool:
     """A JSON Schema of an object, or only its properties."""
     if not isinstance(value, dict) or not value:
@@ -52,6 +59,7 @@ DIALECT = Dialect(
     call_id=("tool.id", "tool_call.id"),
     arguments=(INPUT, "tool_call.function.arguments", parameters_as_arguments),
     result=(OUTPUT,),
+    tool_schema=(_tool_schema,),
     model=("llm.model_name", inside(INVOCATION_PARAMETERS, "model")),
     # The provider's own request and response outlast the flattened messages at the attribute limit.
     inputs=(flattened(INPUT_MESSAGES), INPUT),

@@ -52,4 +52,5 @@ DIALECT = Dialect(
     scopes=("openinference.instrumentation.smolagents",),
     arguments=(_arguments,),
     inputs=(_inputs,),
+    answers_by_tool=True,
 )

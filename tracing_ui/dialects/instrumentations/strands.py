@@ -6,6 +6,7 @@ from typing import Any
 from tracing_ui.dialects.dialect import Dialect, in_event
 from tracing_ui.dialects.instrumentations.otel_genai import (
     CHOICE_EVENT,
+    DEFINITIONS,
     DETAILS_EVENT,
     INPUT_MESSAGES,
     OUTPUT_MESSAGES,
@@ -48,6 +49,8 @@ DIALECT = Dialect(
     arguments=(in_event("gen_ai.tool.message", "content"), _in_only_part(INPUT_MESSAGES, "arguments")),
     result=(_result,),
     error=(_error,),
+    tool_schema=("gen_ai.tool.json_schema",),
     unwrap_result=_unwrap_result,
+    offered_tools=(DEFINITIONS, "gen_ai.agent.tools"),
     pauses=("InterruptException",),
 )

@@ -15,6 +15,7 @@ DIALECT = Dialect(
     "traceai",
     marks=(KIND, OLD_KIND),
     kind=lambda span: _new_kind(span) or _old_kind(span),
+    tool_schema=("gen_ai.tool.parameters",),
     inputs=(flattened(INPUT_MESSAGES),),
     outputs=(flattened(OUTPUT_MESSAGES),),
     offered_tools=(DEFINITIONS, flattened(DEFINITIONS)),
