@@ -162,6 +162,7 @@ TEMPLATES = [
                 "template_partials.templatetags.partials",
                 "tracing_ui.web.templatetags.widgets",
                 "tracing_ui.web.templatetags.values",
+                "tracing_ui.web.templatetags.markdown",
             ],
         },
     }

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import template
 from django.templatetags.static import static
+from django.urls import reverse
 from django.utils.html import format_html
 
 register = template.Library()
@@ -66,3 +67,16 @@ def live(context: Any, region: str, busy: bool) -> str:
         context.request.get_full_path(),
         1 if busy else 5,
     )
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Any, route: str, label: str, symbol: str, *also_under: str) -> str:
+    url, path = reverse(route), context.request.path
+    current = path == url or path.startswith(also_under if url == "/" else (url, *also_under))
+    return format_html('<a href="{}" aria-current="{}">{}<span>{}</span></a>', url, str(current).lower(), icon(symbol), label)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Any, route: str, label: str, *arguments: object) -> str:
+    url = reverse(route, args=arguments)
+    return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if context.request.path == url else "false", label)

@@ -1,0 +1,82 @@
+"""Sets the demo up as a user would: a key, an agent, scenarios and a simulation. Its results come from a real run."""
+
+import os
+import socket
+from dataclasses import dataclass
+from importlib.resources import files
+
+from django.contrib.auth.hashers import make_password
+from django.urls import reverse
+
+from simulations.agents.models import Agent
+from simulations.runs.models import Simulation
+from simulations.runs.starting import start_run
+from simulations.scenarios.files import read_scenarios
+from simulations.scenarios.models import Scenario
+from tracing_ui.accounts.keys import issue_key
+from tracing_ui.accounts.links import sign_in_link
+from tracing_ui.accounts.members import organization_named
+from tracing_ui.accounts.models import ApiKey, Membership, Role, User
+from tracing_ui.db.transactions import write_transaction
+
+AGENT_NAME = "Sample shop agent"
+SIMULATION_NAME = "Shop support"
+WAIT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Demo:
+    key: str
+    agent: Agent
+    user: User
+
+
+def prepare_demo(agent_port: int) -> Demo:
+    """A second start finds what the first one made. Only the key and the agent's port are new."""
+    with write_transaction():
+        organization = organization_named("Demo")
+        owned = {"organization": organization}
+        defaults = {"name": "Demo user", "password": make_password(None)}
+        user, _ = User.objects.get_or_create(email="demo@localhost", defaults=defaults)
+        Membership.objects.get_or_create(user=user, defaults={"role": Role.OWNER}, **owned)
+        ApiKey.objects.filter(name=AGENT_NAME, **owned).delete()
+        agent = Agent.objects.filter(name=AGENT_NAME, **owned).order_by("created_at").first()
+        agent = agent or Agent(name=AGENT_NAME, trace_wait_seconds=WAIT_SECONDS, destructive_tools=["cancel_order"], **owned)
+        agent.url = f"http://127.0.0.1:{agent_port}/v1/chat/completions"
+        agent.clean()
+        agent.save()
+        return Demo(issue_key(organization, AGENT_NAME, traces_only=True), agent, user)
+
+
+def run_sample_agent(listener: socket.socket, callsheet_url: str, key: str) -> None:
+    from simulations.demo.agent.server import serve
+
+    # Whatever the user's shell says about OpenTelemetry is meant for other programs.
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        del os.environ[name]
+    os.environ.update(
+        OTEL_SERVICE_NAME="sample-shop-agent",
+        OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=callsheet_url + reverse("receiver"),
+        OTEL_EXPORTER_OTLP_TRACES_HEADERS=f"Authorization=Bearer%20{key}",
+        OTEL_BSP_SCHEDULE_DELAY="500",
+        no_proxy="*",
+    )
+    serve(listener)
+
+
+def _simulation(agent: Agent) -> Simulation:
+    owned = {"organization": agent.organization}
+    defaults = {"agent": agent, "repetitions": 3, "trace_wait_seconds": WAIT_SECONDS}
+    simulation, _ = Simulation.objects.get_or_create(name=SIMULATION_NAME, defaults=defaults, **owned)
+    if not simulation.scenarios.exists():
+        specs = read_scenarios((files(__package__) / "scenarios.yaml").read_bytes(), "scenarios.yaml").scenarios
+        simulation.scenarios.set(Scenario.objects.create(**spec.as_json(), **owned) for spec in specs)
+    return simulation
+
+
+def start_demo(demo: Demo) -> str:
+    """Start a run, and return the path of a one-time link to it."""
+    with write_transaction():
+        simulation = _simulation(demo.agent)
+        start_run(simulation)
+    return sign_in_link(demo.user, simulation.get_absolute_url())

@@ -1,0 +1,1 @@
+"""The routes that Future AGI's client calls."""

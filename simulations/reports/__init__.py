@@ -1,0 +1,1 @@
+"""The pages and REST routes that show runs and transcripts."""

@@ -1,0 +1,36 @@
+"""How far a run has got."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, Sum
+
+from simulations.runs.models import Conversation, Run
+from tracing_ui.traces.models import CaptureStatus
+
+
+@dataclass(frozen=True)
+class Tally:
+    conversations: int
+    ended: int
+    collecting: int
+    complete: int
+    incomplete: int
+    agent_errors: int
+    tool_calls: int
+
+
+def tally_of(run: Run) -> Tally:
+    def count(condition: Q) -> Count:
+        return Count("pk", filter=condition)
+
+    return Tally(
+        **run.conversations.aggregate(
+            conversations=Count("pk"),
+            ended=count(Q(status=Conversation.Status.ENDED)),
+            collecting=count(Q(capture_status=CaptureStatus.COLLECTING, turn_count__gt=0)),
+            complete=count(Q(capture_status=CaptureStatus.COMPLETE)),
+            incomplete=count(Q(capture_status__in=[CaptureStatus.PARTIAL, CaptureStatus.MISSING], turn_count__gt=0)),
+            agent_errors=count(Q(end_reason=Conversation.EndReason.AGENT_ERROR)),
+            tool_calls=Sum("call_count", default=0),
+        )
+    )

@@ -1,0 +1,19 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from simulations.reports.api.conversations import Conversations
+from simulations.reports.api.runs import Runs
+from simulations.reports.pages import lists, run, transcript
+
+urlpatterns = [
+    path("", lists.home, name="home"),
+    path("simulations/", lists.simulation_list, name="simulations"),
+    path("simulations/<uuid:pk>/", run.simulation_detail, name="simulation"),
+    path("runs/<uuid:pk>/", run.run_detail, name="run"),
+    path("conversations/<uuid:pk>/", transcript.transcript, name="conversation"),
+]
+
+router = SimpleRouter()
+router.register("runs", Runs)
+router.register("conversations", Conversations)
+api_patterns = router.urls
