@@ -1,0 +1,52 @@
+// Small behaviours that every page has: copying, confirming, menus, local times and links into folded content.
+
+async function copy(button) {
+  const label = button.querySelector("span");
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(button.dataset.copy);
+  } else {
+    // The clipboard API exists only on HTTPS and localhost.
+    const field = Object.assign(document.createElement("textarea"), { value: button.dataset.copy });
+    button.after(field);
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+  }
+  if (!label) return;
+  label.textContent = "Copied";
+  setTimeout(() => (label.textContent = "Copy"), 1500);
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
+}
+
+function revealTarget() {
+  const target = document.getElementById(location.hash.slice(1));
+  for (let fold = target?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  target?.scrollIntoView();
+}
+
+const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+htmx.onLoad((root) => {
+  for (const time of root.querySelectorAll("time[datetime]")) {
+    time.textContent = timeFormat.format(new Date(time.dateTime));
+    time.title = time.dateTime;
+  }
+});
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (button) copy(button);
+  closeMenus(event.target.closest(".menu"));
+});
+document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+// A browser cannot point at a faulty field that is folded away.
+document.addEventListener("invalid", (event) => event.target.closest("details")?.setAttribute("open", ""), true);
+addEventListener("hashchange", revealTarget);
+revealTarget();
