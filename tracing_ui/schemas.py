@@ -74,7 +74,7 @@ def _validator(text: str) -> Any:
     given = json.loads(text)
     if not isinstance(given, dict):
         raise UnusableSchema("is not an object")
-    draft = validators.validator_for(given, default=Draft202012Validator)
+    draft: Any = validators.validator_for(given, default=Draft202012Validator)
     schema = json.loads(text, object_hook=_plain)
     draft.check_schema(schema, format_checker=None)
     return _guarded(draft)(schema, registry=Registry())

@@ -46,6 +46,6 @@ def schema_broken(history: History) -> str | None:
 
 
 def _offered(history: History) -> Mapping[str, Any]:
-    if history.call.round not in history.turn.offered:
+    if history.call.round is None or history.call.round not in history.turn.offered:
         raise CannotTell("The tools offered to the model were not recorded.")
     return history.turn.offered[history.call.round]
