@@ -1,6 +1,7 @@
 """What little the rules read from names and prose."""
 
 import re
+from functools import lru_cache
 
 _NAME_PART = re.compile(r"[A-Z]+(?![a-z])s?|[A-Z]?[a-z]+")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -21,6 +22,7 @@ def name_parts(name: str) -> list[str]:
     return [part.lower() for part in _NAME_PART.findall(re.sub(r"IDs\b", "Ids", name))]
 
 
+@lru_cache(maxsize=1024)
 def only_reads(tool: str) -> bool:
     """By its name. A tool is taken to change things unless its name says otherwise."""
     parts = name_parts(re.split(r"__|[./]", tool)[-1])
