@@ -88,7 +88,7 @@ def test_adk_asking_again_or_merging_results_shows_that_tools_ran():
 def test_an_agent_that_counted_more_tokens_than_its_model_spans_lost_one():
     counted = {"gen_ai.operation.name": "invoke_agent", "gen_ai.aggregated_usage.output_tokens": 40}
     agent = span("agent", attributes=counted, scope="pydantic-ai")
-    first, second = (model(name, 2, [USER], says(), {"llm.token_count.completion": 20}) for name in "mn")
+    first, second = (model(name, 2, extra={"llm.token_count.completion": 20}) for name in "mn")
     assert read(agent, second).gaps == {"calls_unseen"}
     assert not read(agent, first, second).gaps
 

@@ -1,20 +1,20 @@
 """How an instrumentation says where it keeps things."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from tracing_ui.dialects.values import as_label, dig, unflatten
 from tracing_ui.otlp.spans import Span
 
-# A handoff stands for a model's `transfer_to_…` call, a batch follows parallel calls, and a step is any other span.
-Kind = Literal["tool", "model", "agent", "handoff", "batch", "step", "http"]
+# A handoff stands for a model's `transfer_to_…` call, and a step is any other span.
+Kind = Literal["tool", "model", "agent", "handoff", "step", "http"]
 # An attribute's name, or a function that gives None for what the span does not hold.
 Place = str | Callable[[Span], Any]
 Places = tuple[Place, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Dialect:
     """Several dialects may apply to a span. Each thing is read from the first place that holds it."""
 
@@ -55,8 +55,8 @@ class Dialect:
     run_output_tokens: Places = ()
     # An agent asks the model again only to give it results.
     loops_for_tools_only: bool = False
-    # An agent gives even its answer through a tool.
-    answers_by_tool: bool = False
+    # Whether a turn's spans of this dialect refer to a step that is not among them.
+    misses_a_step: Callable[[Sequence[Span]], bool] = lambda spans: False
 
     def applies_to(self, span: Span) -> bool:
         return span.scope.startswith(self.scopes) or not span.attributes.keys().isdisjoint(self.marks)

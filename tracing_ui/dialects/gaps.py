@@ -1,12 +1,14 @@
 """Signs that a turn's spans do not show everything."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
+from tracing_ui.dialects.dialect import Dialect
 from tracing_ui.dialects.rounds import Round, Timeline
 from tracing_ui.dialects.spans import Node
 from tracing_ui.dialects.tree import Tree
 from tracing_ui.dialects.values import as_count
+from tracing_ui.otlp.spans import Span
 
 ASKS_FOR_TOOLS = {"tool_calls", "tool_call", "tool_use", "function_call"}
 
@@ -27,37 +29,38 @@ def tree_gaps(tree: Tree) -> set[str]:
 
 
 def hides_calls(tree: Tree, rounds: Sequence[Round], timeline: Timeline) -> bool:
-    return (
-        _rounds_lack_calls(tree, rounds, timeline) or _rounds_are_missing(tree, rounds) or _lacks_answer(tree, rounds)
-    )
+    return _rounds_lack_calls(tree, rounds, timeline) or _rounds_are_missing(tree, rounds)
 
 
-def _lacks_answer(tree: Tree, rounds: Sequence[Round]) -> bool:
-    """Whether an agent that answers through a tool ended well, and yet the turn shows no call at all."""
-    ended = (node for node in tree.of_kind("agent") if not node.span.failed)
-    needed = any(dialect.answers_by_tool for node in ended for dialect in node.dialects)
-    return needed and not tree.of_kind("tool") and not any(each.requests for each in rounds)
+def misses_a_step(tree: Tree) -> bool:
+    applying: dict[Dialect, list[Span]] = defaultdict(list)
+    for node in tree.nodes:
+        for dialect in node.dialects:
+            applying[dialect].append(node.span)
+    return any(dialect.misses_a_step(spans) for dialect, spans in applying.items())
 
 
 def _rounds_are_missing(tree: Tree, rounds: Sequence[Round]) -> bool:
     """Whether an agent counted more tokens than the model spans show, so that a response was lost."""
+    if rounds and rounds[-1].model_call.inputs and rounds[-1].model_call.outputs and not rounds[-1].requests:
+        # The closing request holds whatever the lost ones asked for.
+        return False
     seen = [each.model_call.output_tokens for each in rounds]
     counted = (node.read("run_output_tokens", as_count) or 0 for node in tree.of_kind("agent"))
     return None not in seen and max(counted, default=0) > sum(filter(None, seen))
 
 
 def _rounds_lack_calls(tree: Tree, rounds: Sequence[Round], timeline: Timeline) -> bool:
-    """Whether a round whose requests cannot be read is followed by fewer tool spans than it must have caused."""
-    ran = Counter(timeline.round_before(node) for node in tree.of_kind("tool", "handoff"))
-    batched = {timeline.round_before(node) for node in tree.of_kind("batch")}
+    """Whether a round whose requests cannot be read is followed by no tool span, though it must have caused one."""
+    ran = {timeline.round_before(node) for node in tree.of_kind("tool", "handoff")}
     continued = _continued(tree, rounds)
     for number, each in enumerate(rounds, 1):
         if each.requests:
             continue
         unread = each.model_call.outputs is None
         asks = (each.model_call.finish_reason or "").lower().replace("-", "_") in ASKS_FOR_TOOLS
-        least = 2 if unread and number in batched else int(asks or (unread and number in continued))
-        if ran[number] < least or (unread and each.cut_by_limit and not ran):
+        needs_one = asks or (unread and number in continued)
+        if (needs_one and number not in ran) or (unread and each.cut_by_limit and not ran):
             return True
     return False
 

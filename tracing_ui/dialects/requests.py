@@ -113,7 +113,9 @@ def _exchanges(messages: Sequence[Message]) -> list[Exchange]:
                 waiting[key].append(exchanges[-1])
         if message.role != "tool":
             continue
-        keys = [("id", message.call_id), ("id", None)] if message.call_id else [("name", message.name), "any"]
+        keys: list[Hashable] = (
+            [("id", message.call_id), ("id", None)] if message.call_id else [("name", message.name), "any"]
+        )
         if exchange := next(filter(None, (_first_open(waiting[key]) for key in keys)), None):
             exchange.answer = message
         elif message.call_id:

@@ -82,7 +82,7 @@ def _are_copies(first: Round, second: Round) -> bool:
     """Two instrumentations saw one request if their spans coincide and nothing that both recorded differs."""
     a, b = first.model_call, second.model_call
     overlap = min(a.end_ns, b.end_ns) - max(a.start_ns, b.start_ns)
-    if overlap < 0 or first.nodes[0].instrumentation == second.nodes[0].instrumentation:
+    if overlap < 0 or len(first.nodes) + len(second.nodes) > NEIGHBOURS:
         return False
     if {node.instrumentation for node in first.nodes} & {node.instrumentation for node in second.nodes}:
         return False

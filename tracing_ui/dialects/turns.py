@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tracing_ui.dialects.calls import Call, ModelCall, Role
 from tracing_ui.dialects.executions import Execution, read_executions
-from tracing_ui.dialects.gaps import hides_calls, tree_gaps
+from tracing_ui.dialects.gaps import hides_calls, misses_a_step, tree_gaps
 from tracing_ui.dialects.instrumentations import DIALECTS
 from tracing_ui.dialects.merging import filled, with_reported
 from tracing_ui.dialects.messages import read_offered_tools
@@ -60,7 +60,8 @@ def read_turn(
     calls = with_reported(_in_start_order(ran, inferred, rounds), reported or ())
 
     gaps = tree_gaps(tree)
-    if len(inferred) < len(left) or hides_calls(tree, rounds, timeline):
+    # Inferred calls account for a lost step.
+    if len(inferred) < len(left) or hides_calls(tree, rounds, timeline) or (not inferred and misses_a_step(tree)):
         gaps.add("calls_unseen")
     applied = {dialect.framework for node in tree.nodes for dialect in node.dialects}
     threads = (node.read("thread_id", as_label) for node in tree.nodes if node.kind != "http")

@@ -1,5 +1,7 @@
 """Google's Agent Development Kit: its own spans in both schemas, and OpenInference's versions of them."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect, Kind, inside
@@ -18,10 +20,19 @@ MERGED_NAME = "(merged tools)"
 KINDS: dict[str, Kind] = {"call_llm": "model", "agent_run": "agent", "invocation": "agent", "execute_tool": "tool"}
 
 
+def _is_merged(span: Span) -> bool:
+    return span.attributes.get(TOOL_NAME) == MERGED_NAME or span.name == "execute_tool (merged)"
+
+
 def _kind(span: Span) -> Kind | None:
-    if span.attributes.get(TOOL_NAME) == MERGED_NAME or span.name == "execute_tool (merged)":
-        return "batch"
-    return KINDS.get(span.name.partition(" ")[0])
+    return "step" if _is_merged(span) else KINDS.get(span.name.partition(" ")[0])
+
+
+def _misses_a_step(spans: Sequence[Span]) -> bool:
+    """A merged span follows two calls or more."""
+    tools = Counter(span.parent_id for span in spans if TOOL_NAME in span.attributes and not _is_merged(span))
+    merged = Counter(span.parent_id for span in spans if _is_merged(span))
+    return any(tools[parent] < 2 * count for parent, count in merged.items())
 
 
 def _content(span: Span, key: str) -> Any:
@@ -61,4 +72,5 @@ DIALECT = Dialect(
         inside(INVOCATION_PARAMETERS, "tools"),
     ),
     loops_for_tools_only=True,
+    misses_a_step=_misses_a_step,
 )

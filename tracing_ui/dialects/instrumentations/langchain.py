@@ -1,13 +1,17 @@
 """LangChain and LangGraph under OpenInference, in Python and JavaScript, and LangChain's envelope for results."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect, Place, inside
 from tracing_ui.dialects.envelopes import block_value, marks_failure
 from tracing_ui.dialects.instrumentations.openinference import INPUT, METADATA, OUTPUT
-from tracing_ui.dialects.values import as_label, as_object, as_text, pick
+from tracing_ui.dialects.values import as_count, as_label, as_object, as_text, pick
 from tracing_ui.otlp.spans import Span
+
+STEP = "langgraph_step"
+NAMESPACE = "langgraph_checkpoint_ns"
 
 
 def tool_message(value: Any) -> dict[str, Any]:
@@ -40,6 +44,17 @@ def error_in(key: str) -> Place:
     return error
 
 
+def _misses_a_step(spans: Sequence[Span]) -> bool:
+    """A graph numbers its steps from 1, unless a thread carries the count over from earlier turns."""
+    metadata = [as_object(span.attributes.get(METADATA)) for span in spans]
+    if any("thread_id" in each for each in metadata):
+        return False
+    # A subgraph, whose namespace holds a bar, has a count of its own.
+    counts = (as_count(each.get(STEP)) for each in metadata if "|" not in str(each.get(NAMESPACE)))
+    steps = {count for count in counts if count}
+    return len(steps) < max(steps, default=0)
+
+
 DIALECT = Dialect(
     "langgraph-openinference",
     scopes=("openinference.instrumentation.langchain",),
@@ -49,6 +64,7 @@ DIALECT = Dialect(
     unwrap_result=unwrap_result,
     pauses=("GraphInterrupt", "NodeInterrupt"),
     signals=("ParentCommand",),
+    misses_a_step=_misses_a_step,
     # In JavaScript the flattened messages lack their call ids.
     inputs=(INPUT,),
     outputs=(OUTPUT,),

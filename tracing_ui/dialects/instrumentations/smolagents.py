@@ -2,18 +2,21 @@
 
 import ast
 import json
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect
 from tracing_ui.dialects.envelopes import python_arguments
-from tracing_ui.dialects.instrumentations.openinference import INPUT, INPUT_MESSAGES, TOOL_PARAMETERS
+from tracing_ui.dialects.instrumentations.openinference import INPUT, INPUT_MESSAGES, KIND, TOOL_PARAMETERS
 from tracing_ui.dialects.messages import read_messages
-from tracing_ui.dialects.values import as_list, as_object, dig, unflatten
+from tracing_ui.dialects.values import as_label, as_list, as_object, dig, unflatten
 from tracing_ui.otlp.spans import Span
 
 CALLS_HEADING = "Calling tools:\n"
 # A code agent's memory names each block of code as a call to this, which is no tool.
 INTERPRETER = "python_interpreter"
+STEP = re.compile(r"Step (\d{1,6})")
 LONGEST_CALLS = 20_000
 
 
@@ -47,10 +50,24 @@ def _calls_in(text: str) -> list[Any]:
         return []
 
 
+def _misses_a_step(spans: Sequence[Span]) -> bool:
+    """A run numbers its steps from 1, asks the model in each, and gives even its answer through a tool."""
+    kinds = [as_label(span.attributes.get(KIND)) for span in spans]
+    steps = {(span.parent_id, int(match[1])): span for span in spans if (match := STEP.fullmatch(span.name))}
+    asked = {span.parent_id for span, kind in zip(spans, kinds, strict=True) if kind == "LLM"}
+    asked &= {span.span_id for span in steps.values()}
+    answered = any(kind == "AGENT" and not span.failed for span, kind in zip(spans, kinds, strict=True))
+    return (answered and "TOOL" not in kinds) or any(
+        (number > 1 and (run, number - 1) not in steps)
+        or (bool(asked) and not span.failed and span.span_id not in asked)
+        for (run, number), span in steps.items()
+    )
+
+
 DIALECT = Dialect(
     "smolagents",
     scopes=("openinference.instrumentation.smolagents",),
     arguments=(_arguments,),
     inputs=(_inputs,),
-    answers_by_tool=True,
+    misses_a_step=_misses_a_step,
 )

@@ -1,6 +1,6 @@
 """Strands Agents, which keeps a tool's content in events, in both of its convention modes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tracing_ui.dialects.dialect import Dialect, in_event
@@ -11,9 +11,11 @@ from tracing_ui.dialects.instrumentations.otel_genai import (
     INPUT_MESSAGES,
     OUTPUT_MESSAGES,
 )
-from tracing_ui.dialects.values import as_list, as_object, as_text, parse_value, pick
+from tracing_ui.dialects.values import as_label, as_list, as_object, as_text, parse_value, pick
 from tracing_ui.otlp.spans import Span
 
+CYCLE = "event_loop.cycle_id"
+PREVIOUS_CYCLE = "event_loop.parent_cycle_id"
 STATUS = "gen_ai.tool.status"
 
 
@@ -43,6 +45,12 @@ def _error(span: Span) -> str | None:
     return as_text(_unwrap_result(parse_value(_result(span))) or "error") if failed else None
 
 
+def _misses_a_step(spans: Sequence[Span]) -> bool:
+    """Each cycle of the agent's loop names the one before it."""
+    cycles, named = ({as_label(span.attributes.get(key)) for span in spans} for key in (CYCLE, PREVIOUS_CYCLE))
+    return bool(named - cycles - {None})
+
+
 DIALECT = Dialect(
     "strands",
     scopes=("strands",),
@@ -52,5 +60,6 @@ DIALECT = Dialect(
     tool_schema=("gen_ai.tool.json_schema",),
     unwrap_result=_unwrap_result,
     offered_tools=(DEFINITIONS, "gen_ai.agent.tools"),
+    misses_a_step=_misses_a_step,
     pauses=("InterruptException",),
 )
