@@ -19,7 +19,18 @@ class AgentSerializer(OwnedSerializer):
     class Meta:
         model = Agent
         fields = [
-            *("id", "name", "kind", "url", "setup_url", "headers", "header_names", "body", "options", "timeout_seconds"),
+            *(
+                "id",
+                "name",
+                "kind",
+                "url",
+                "setup_url",
+                "headers",
+                "header_names",
+                "body",
+                "options",
+                "timeout_seconds",
+            ),
             *("max_reply_kib", "traces_only_tools", "trace_wait_seconds", "destructive_tools", "created_at"),
         ]
 

@@ -23,7 +23,11 @@ class AgentForm(forms.ModelForm[Agent]):
     class Meta:
         model = Agent
         fields = ["name", "url", "headers", "forget_headers", "body", "timeout_seconds", "traces_only_tools"]
-        labels = {"url": "Endpoint", "timeout_seconds": "Timeout (seconds)", "traces_only_tools": "Traces only its tools"}
+        labels = {
+            "url": "Endpoint",
+            "timeout_seconds": "Timeout (seconds)",
+            "traces_only_tools": "Traces only its tools",
+        }
         help_texts = {
             "url": "The full address that takes a POST in the chat-completions shape.",
             "traces_only_tools": "Tick this if the agent makes no model spans, so that a turn with no call can be complete.",

@@ -47,8 +47,12 @@ class Agent(Owned):
     sealed_headers = models.TextField(default="", editable=False)
     body = ValueField(default=dict, blank=True)
     options = ValueField(default=dict, blank=True)
-    timeout_seconds = models.PositiveSmallIntegerField(default=60, validators=[MinValueValidator(1), MaxValueValidator(600)])
-    max_reply_kib = models.PositiveIntegerField(default=1024, validators=[MinValueValidator(1), MaxValueValidator(16384)])
+    timeout_seconds = models.PositiveSmallIntegerField(
+        default=60, validators=[MinValueValidator(1), MaxValueValidator(600)]
+    )
+    max_reply_kib = models.PositiveIntegerField(
+        default=1024, validators=[MinValueValidator(1), MaxValueValidator(16384)]
+    )
     traces_only_tools = models.BooleanField(default=False)
     trace_wait_seconds = models.PositiveSmallIntegerField(default=DEFAULT_WAIT_SECONDS, validators=WAIT_VALIDATORS)
     destructive_tools = ValueField(default=list, blank=True)

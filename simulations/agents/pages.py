@@ -46,7 +46,9 @@ def agent_configuration(request: MemberRequest, pk: UUID) -> HttpResponse:
         saved = save_form(form)
         messages.success(request, "The agent was saved.")
         if saved.sealed_headers and not saved.header_names:
-            messages.error(request, "The stored headers were entered for another host and are not sent. Enter them again.")
+            messages.error(
+                request, "The stored headers were entered for another host and are not sent. Enter them again."
+            )
         return redirect("agent-configuration", pk)
     endpoint = public_url(request, reverse("receiver"))
     context = {"agent": agent, "form": form, "endpoint": endpoint, "variables": VARIABLES.format(endpoint=endpoint)}

@@ -41,7 +41,9 @@ def prepare_demo(agent_port: int) -> Demo:
         Membership.objects.get_or_create(user=user, defaults={"role": Role.OWNER}, **owned)
         ApiKey.objects.filter(name=AGENT_NAME, **owned).delete()
         agent = Agent.objects.filter(name=AGENT_NAME, **owned).order_by("created_at").first()
-        agent = agent or Agent(name=AGENT_NAME, trace_wait_seconds=WAIT_SECONDS, destructive_tools=["cancel_order"], **owned)
+        agent = agent or Agent(
+            name=AGENT_NAME, trace_wait_seconds=WAIT_SECONDS, destructive_tools=["cancel_order"], **owned
+        )
         agent.url = f"http://127.0.0.1:{agent_port}/v1/chat/completions"
         agent.clean()
         agent.save()

@@ -20,8 +20,12 @@ class Simulation(Owned):
     name = models.CharField(max_length=200)
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="simulations")
     scenarios = models.ManyToManyField(Scenario, related_name="simulations")
-    repetitions = models.PositiveSmallIntegerField(default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_CONVERSATIONS)])
-    concurrency = models.PositiveSmallIntegerField(default=5, validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)])
+    repetitions = models.PositiveSmallIntegerField(
+        default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_CONVERSATIONS)]
+    )
+    concurrency = models.PositiveSmallIntegerField(
+        default=5, validators=[MinValueValidator(1), MaxValueValidator(MAX_CONCURRENCY)]
+    )
     capture_tool_calls = models.BooleanField(default=True)
     trace_wait_seconds = models.PositiveSmallIntegerField(blank=True, validators=WAIT_VALIDATORS)
     finish_early = models.BooleanField(default=False)

@@ -12,7 +12,9 @@ from simulations.runs.turns import Answer, end_conversation, finish_turn
 from tracing_ui.background.heartbeats import live_heartbeats
 from tracing_ui.db.transactions import write_transaction
 
-CUT_OFF = "Callsheet stopped while it waited for the reply. The message may have reached the agent, so it was not sent again."
+CUT_OFF = (
+    "Callsheet stopped while it waited for the reply. The message may have reached the agent, so it was not sent again."
+)
 
 
 def _recover(conversation: Conversation) -> None:

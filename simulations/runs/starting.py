@@ -23,7 +23,9 @@ def check_size(scenarios: int, repetitions: int) -> None:
     if not scenarios:
         raise ValidationError({"scenarios": "Choose at least one scenario."})
     if (count := scenarios * repetitions) > MAX_CONVERSATIONS:
-        raise ValidationError({"repetitions": f"That makes {count:,} conversations. A run holds {MAX_CONVERSATIONS:,}."})
+        raise ValidationError(
+            {"repetitions": f"That makes {count:,} conversations. A run holds {MAX_CONVERSATIONS:,}."}
+        )
 
 
 def _every_play(simulation: Simulation) -> list[Play]:

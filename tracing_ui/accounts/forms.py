@@ -56,4 +56,6 @@ class KeyForm(forms.Form):
 
 
 class InviteForm(forms.Form):
-    role = forms.ChoiceField(choices=Role, initial=Role.MEMBER, help_text="Owners also manage keys, members and settings.")
+    role = forms.ChoiceField(
+        choices=Role, initial=Role.MEMBER, help_text="Owners also manage keys, members and settings."
+    )

@@ -51,7 +51,11 @@ class OwnedViewSet(viewsets.GenericViewSet[Any]):
     def get_queryset(self) -> QuerySet[Any]:
         rows = super().get_queryset()
         # The schema generator calls this with no request.
-        return rows.none() if getattr(self, "swagger_fake_view", False) else rows.filter(organization=self.request.organization)
+        return (
+            rows.none()
+            if getattr(self, "swagger_fake_view", False)
+            else rows.filter(organization=self.request.organization)
+        )
 
 
 class OwnedModelViewSet(OwnedViewSet, viewsets.ModelViewSet[Any]):

@@ -21,7 +21,9 @@ from tracing_ui.db.transactions import disconnect
 logger = logging.getLogger(__name__)
 
 # Forked children start at once and share memory. On macOS, system libraries crash in a forked child.
-Process = (multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")).Process
+Process = (
+    multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+).Process
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 4
 RESTART_PAUSE_SECONDS = 1

@@ -21,7 +21,9 @@ OTHER = "other"
 @cache
 def _limiter() -> FixedWindowRateLimiter:
     options = {"socket_connect_timeout": 1, "socket_timeout": 1} if settings.REDIS_URL else {}
-    return FixedWindowRateLimiter(storage_from_string(settings.REDIS_URL or "memory://", wrap_exceptions=True, **options))
+    return FixedWindowRateLimiter(
+        storage_from_string(settings.REDIS_URL or "memory://", wrap_exceptions=True, **options)
+    )
 
 
 def spend(organization_id: UUID, budget: str, size: int) -> int | None:
@@ -30,7 +32,11 @@ def spend(organization_id: UUID, budget: str, size: int) -> int | None:
     # A request larger than a minute's budget takes all of it, or no retry could ever succeed.
     charges = [
         (RateLimitItemPerMinute(settings.INGEST_REQUESTS_PER_MINUTE), "requests", 1),
-        (RateLimitItemPerMinute(settings.INGEST_BYTES_PER_MINUTE), "bytes", min(size, settings.INGEST_BYTES_PER_MINUTE)),
+        (
+            RateLimitItemPerMinute(settings.INGEST_BYTES_PER_MINUTE),
+            "bytes",
+            min(size, settings.INGEST_BYTES_PER_MINUTE),
+        ),
     ]
     try:
         # Testing first keeps a refused request from being charged. The hit decides, since requests race.

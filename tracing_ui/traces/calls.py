@@ -38,7 +38,9 @@ def cut(value: Any, limit: int) -> tuple[Any, bool]:
     return (value, False) if len(encoded) <= limit else (encoded[:limit].decode(errors="ignore"), True)
 
 
-def as_rows(calls: Sequence[Call], organization_id: UUID, capture_id: UUID | None, traces: Mapping[str, int]) -> list[ToolCall]:
+def as_rows(
+    calls: Sequence[Call], organization_id: UUID, capture_id: UUID | None, traces: Mapping[str, int]
+) -> list[ToolCall]:
     """`traces` gives the row of each trace id."""
     rows = []
     for position, call in enumerate(calls):

@@ -41,7 +41,9 @@ class Subject:
 
 def open_capture(organization: Organization, subject: Subject, window: Window | None) -> Capture:
     """Commit this before calling the agent, whose spans may come before its reply. With no window nothing is traced."""
-    capture = Capture(organization=organization, status=CaptureStatus.OFF, **asdict(subject), **(asdict(window) if window else {}))
+    capture = Capture(
+        organization=organization, status=CaptureStatus.OFF, **asdict(subject), **(asdict(window) if window else {})
+    )
     if window:
         capture.traced, capture.status = True, CaptureStatus.COLLECTING
         capture.sent_trace_id, capture.sent_span_id = secrets.token_hex(16), secrets.token_hex(8)

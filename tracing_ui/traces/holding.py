@@ -43,7 +43,9 @@ def discard_held() -> bool:
 
 def forget_old_records() -> None:
     """Drop losses past the hold period, and old exports but for each organization's last few."""
-    old: list[QuerySet[LostSpans] | QuerySet[Export]] = [LostSpans.objects.filter(lost_at__lt=now() - settings.HOLD_PERIOD)]
+    old: list[QuerySet[LostSpans] | QuerySet[Export]] = [
+        LostSpans.objects.filter(lost_at__lt=now() - settings.HOLD_PERIOD)
+    ]
     for organization_id in Organization.objects.values_list("pk", flat=True):
         exports = Export.objects.filter(organization=organization_id).order_by("-received_at")
         if last_kept := exports[EXPORT_LOG_ROWS - 1 :].first():

@@ -26,7 +26,9 @@ def trace_headers(capture: Capture) -> dict[str, str]:
 
 def _named_captures(spans: Iterable[WireSpan]) -> list[UUID]:
     named = []
-    for value in dict.fromkeys(span.link_values[key] for span in spans for key in CAPTURE_KEYS if key in span.link_values):
+    for value in dict.fromkeys(
+        span.link_values[key] for span in spans for key in CAPTURE_KEYS if key in span.link_values
+    ):
         with suppress(ValueError):
             named.append(UUID(value))
     return named

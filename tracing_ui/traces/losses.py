@@ -20,7 +20,11 @@ def remember_losses(organization: Organization, lost: Mapping[str, Sequence[str]
         return set()
     traces = Trace.objects.filter(organization=organization, otlp_id__in=list(lost))
     captures = Capture.objects.filter(organization=organization, traced=True)
-    affected = set(captures.filter(Q(sent_trace_id__in=list(lost)) | Q(pk__in=traces.values("capture"))).values_list("pk", flat=True))
+    affected = set(
+        captures.filter(Q(sent_trace_id__in=list(lost)) | Q(pk__in=traces.values("capture"))).values_list(
+            "pk", flat=True
+        )
+    )
     # With no recent turn to spoil, a flood of refused traffic need not be written down.
     if affected or captures.filter(Q(closed=False) | Q(closes_at__gt=now() - settings.HOLD_PERIOD)).exists():
         LostSpans.objects.bulk_create(

@@ -117,7 +117,9 @@ def store_spans(organization: Organization, traces: Traces, links: Mapping[str, 
         trace.kept = trace.kept or keep_all or bool(capture) or any(projects[span.project].keep_all for span in sent)
         if admitted:
             _extend(trace, admitted, projects)
-            new_rows += [(trace.pk, s.span_id, s.parent_id, s.name, s.start_ns, s.end_ns, s.failed, s.blob) for s in admitted]
+            new_rows += [
+                (trace.pk, s.span_id, s.parent_id, s.name, s.start_ns, s.end_ns, s.failed, s.blob) for s in admitted
+            ]
         if trace.kept and fresh:
             trace.stale = True
             stored.traces.append(trace.pk)

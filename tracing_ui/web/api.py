@@ -15,7 +15,9 @@ MAX_NESTING = 64
 def nests_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
-        containers = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        containers = (
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        )
         if not (level := [child for container in containers for child in container]):
             return False
     return True

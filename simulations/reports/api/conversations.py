@@ -36,5 +36,7 @@ class TranscriptSerializer(ConversationSerializer):
 
 
 class Conversations(mixins.RetrieveModelMixin, OwnedViewSet):
-    queryset = Conversation.objects.select_related("snapshot").prefetch_related(Prefetch("turns", turns_with_evidence()))
+    queryset = Conversation.objects.select_related("snapshot").prefetch_related(
+        Prefetch("turns", turns_with_evidence())
+    )
     serializer_class = TranscriptSerializer

@@ -19,7 +19,18 @@ class RunSerializer(OwnedSerializer):
 
     class Meta:
         model = Run
-        fields = ["id", "simulation", "number", "name", "label", "status", "error", "counts", "created_at", "collected_at"]
+        fields = [
+            "id",
+            "simulation",
+            "number",
+            "name",
+            "label",
+            "status",
+            "error",
+            "counts",
+            "created_at",
+            "collected_at",
+        ]
 
     def get_counts(self, run: Run) -> dict[str, int]:
         return asdict(tally_of(run))
@@ -42,5 +53,7 @@ class Runs(mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModel
     @extend_schema(responses=ConversationSerializer(many=True))
     @action(["get"], detail=True, ordering=["position"])
     def conversations(self, request: Request, pk: str) -> Response:
-        page = self.paginate_queryset(self.get_object().conversations.select_related("snapshot").defer("snapshot__spec"))
+        page = self.paginate_queryset(
+            self.get_object().conversations.select_related("snapshot").defer("snapshot__spec")
+        )
         return self.get_paginated_response(ConversationSerializer(page, many=True).data)

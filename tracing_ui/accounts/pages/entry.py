@@ -29,7 +29,9 @@ class SignIn(LoginView):
 
 
 def _spent(request: HttpRequest) -> HttpResponse:
-    detail = "It was used already or has expired. Ask an Owner for another, or start Callsheet again if it printed this one."
+    detail = (
+        "It was used already or has expired. Ask an Owner for another, or start Callsheet again if it printed this one."
+    )
     return error_response(request, 404, "This link no longer works", detail)
 
 

@@ -7,7 +7,9 @@ from markdown_it import MarkdownIt
 
 register = template.Library()
 
-_renderer = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+_renderer = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+)
 _cleaner = nh3.Cleaner(attributes={"a": {"href", "title"}, "ol": {"start"}}, url_schemes={"http", "https", "mailto"})
 
 

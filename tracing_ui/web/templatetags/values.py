@@ -68,7 +68,9 @@ def _member(key: str, value: Any, depth: int) -> str:
     name = format_html('<span class="key">{}</span>', key)
     if not value or not isinstance(value, dict | list) or depth >= TREE_DEPTH:
         is_text = isinstance(value, str)
-        return format_html("{} {}", name, _text(f'"{value}"' if is_text else _json(value), "text" if is_text else "literal"))
+        return format_html(
+            "{} {}", name, _text(f'"{value}"' if is_text else _json(value), "text" if is_text else "literal")
+        )
     return format_html(
         '<details{}><summary>{} <span class="size">{}</span></summary><ul>{}</ul></details>',
         " open" if depth < OPEN_DEPTH and len(value) <= OPEN_ITEMS else "",
@@ -84,4 +86,6 @@ def value_tree(value: Any) -> str:
     if value and isinstance(value, dict | list):
         return format_html('<ul class="value">{}</ul>', _members(value, 0))
     is_text = isinstance(value, str) and value != ""
-    return format_html('<div class="value">{}</div>', _text(value, "plain") if is_text else _text(_json(value), "literal"))
+    return format_html(
+        '<div class="value">{}</div>', _text(value, "plain") if is_text else _text(_json(value), "literal")
+    )

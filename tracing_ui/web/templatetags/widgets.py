@@ -50,7 +50,9 @@ def badge(status: str, word: str = "") -> str:
 @register.filter
 def moment(value: datetime | None) -> str:
     """A time in UTC, which the browser rewrites into the reader's zone."""
-    return format_html('<time datetime="{}">{}</time>', value.isoformat(), f"{value:%d %b %Y, %H:%M} UTC") if value else ""
+    return (
+        format_html('<time datetime="{}">{}</time>', value.isoformat(), f"{value:%d %b %Y, %H:%M} UTC") if value else ""
+    )
 
 
 @register.inclusion_tag("web/copyable.html")
@@ -73,10 +75,14 @@ def live(context: Any, region: str, busy: bool) -> str:
 def nav_link(context: Any, route: str, label: str, symbol: str, *also_under: str) -> str:
     url, path = reverse(route), context.request.path
     current = path == url or path.startswith(also_under if url == "/" else (url, *also_under))
-    return format_html('<a href="{}" aria-current="{}">{}<span>{}</span></a>', url, str(current).lower(), icon(symbol), label)
+    return format_html(
+        '<a href="{}" aria-current="{}">{}<span>{}</span></a>', url, str(current).lower(), icon(symbol), label
+    )
 
 
 @register.simple_tag(takes_context=True)
 def tab(context: Any, route: str, label: str, *arguments: object) -> str:
     url = reverse(route, args=arguments)
-    return format_html('<a href="{}" aria-current="{}">{}</a>', url, "page" if context.request.path == url else "false", label)
+    return format_html(
+        '<a href="{}" aria-current="{}">{}</a>', url, "page" if context.request.path == url else "false", label
+    )

@@ -1,0 +1,132 @@
+"""OTLP/JSON to the protobuf that it stands for. Protobuf's own JSON mapping would misread its hex ids as base64."""
+
+import base64
+import json
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from tracing_ui.otlp import wire
+from tracing_ui.otlp.errors import Refused
+
+# Raised by a value of the wrong type or out of range.
+MISSHAPEN = (ValueError, TypeError, AttributeError, ArithmeticError)
+# A span that cannot be converted is replaced by bytes that cannot be parsed, so that it is rejected alone.
+UNREADABLE_SPAN = b"\xff"
+# Deep enough for every level that is kept of a value, each of which takes four of JSON.
+MAX_JSON_DEPTH = wire.MAX_NESTING * 4 + 32
+TOKENS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+SURROGATES = re.compile("[\ud800-\udfff]")
+ID_BYTES = {"trace_id": 16, "span_id": 8, "parent_span_id": 8}
+ENUMS = {"kind": wire.KINDS, "code": wire.STATUS_CODES}
+# The messages that `wire` leaves as bytes.
+EMBEDDED = {"resource": wire.Pairs, "scope": wire.Scope, "array_value": wire.Values, "kvlist_value": wire.Pairs}
+
+
+def _camel(name: str) -> str:
+    return re.sub("_(.)", lambda match: match[1].upper(), name)
+
+
+# By message, the field that each JSON key names, in either spelling.
+FIELDS = {
+    name: {key: field for field in fields for key in (field, _camel(field))} for name, fields in wire.LAYOUT.items()
+}
+FIELDS["Pairs"]["values"] = "attributes"
+
+
+def _shallow(text: str) -> Iterator[str]:
+    """The text with whatever lies too deep for Python's parser replaced by null."""
+    depth = start = 0
+    for token in TOKENS.finditer(text):
+        if token[0] in "[{":
+            depth += 1
+            if depth == MAX_JSON_DEPTH:
+                yield text[start : token.start()] + "null"
+                start = len(text)
+        elif token[0] in "]}":
+            if depth == MAX_JSON_DEPTH:
+                start = token.end()
+            depth -= 1
+    yield text[start:]
+
+
+def _integer(value: Any) -> int:
+    number = Decimal(value)
+    if abs(number) >= 2**64:
+        raise ValueError
+    return int(number)
+
+
+def _from_base64(value: str) -> bytes:
+    return base64.b64decode(value + "==", altchars=b"-_")
+
+
+def _id(value: Any, size: int) -> bytes:
+    try:
+        return bytes.fromhex(value) if len(value) == 2 * size else _from_base64(value)
+    except MISSHAPEN:
+        return b"?"
+
+
+def _utf8(value: str) -> bytes:
+    return SURROGATES.sub("\ufffd", value).encode()
+
+
+SCALARS: dict[str, Callable[[Any], Any]] = {"bytes": _utf8, "bool": lambda value: value, "double": float}
+
+
+def _scalar(name: str, kind: str, value: Any, depth: int) -> Any:
+    if name in EMBEDDED:
+        return _fill(EMBEDDED[name](), value, depth + 1).SerializeToString()
+    if name in ID_BYTES:
+        return _id(value, ID_BYTES[name])
+    if name in ENUMS and isinstance(value, str) and not value.isdigit():
+        word = value.rpartition("_")[2].lower()
+        return ENUMS[name].index(word) if word in ENUMS[name] else 0
+    return _from_base64(value) if name == "bytes_value" else SCALARS.get(kind, _integer)(value)
+
+
+def _span(source: Any) -> bytes:
+    try:
+        return bytes(_fill(wire.Span(), source, 0).SerializeToString())
+    except MISSHAPEN:
+        trace_id = _id(source.get("traceId") or source.get("trace_id"), 16) if isinstance(source, dict) else b""
+        return bytes(wire.Span(trace_id=trace_id).SerializeToString()) + UNREADABLE_SPAN
+
+
+def _fill(message: Any, source: Any, depth: int) -> Any:
+    fields, layout = FIELDS[message.DESCRIPTOR.name], wire.LAYOUT[message.DESCRIPTOR.name]
+    for key, value in source.items():
+        if value is None or not (name := fields.get(key)):
+            continue
+        kind = layout[name][1]
+        if isinstance(kind, list):
+            if not isinstance(value, list):
+                raise TypeError
+            for item in value:
+                if name == "spans":
+                    message.spans.append(_span(item))
+                else:
+                    _fill(getattr(message, name).add(), item, depth)
+        elif kind in wire.LAYOUT:
+            _fill(getattr(message, name), value, depth)
+        elif name in EMBEDDED and depth >= wire.MAX_NESTING:
+            message.string_value = wire.TOO_DEEP.encode()
+        else:
+            setattr(message, name, _scalar(name, kind, value, depth))
+    return message
+
+
+def request_from_json(body: bytes) -> Any:
+    text = body.decode("utf-8-sig", "replace")
+    try:
+        try:
+            document = json.loads(text)
+        except RecursionError:
+            document = json.loads("".join(_shallow(text)))
+        return _fill(wire.Request(), document, 0)
+    except json.JSONDecodeError as error:
+        raise Refused(400, f"The body is not valid JSON: {error}.") from None
+    except MISSHAPEN:
+        raise Refused(400, "The body is JSON, but not an OTLP request with `resourceSpans`.") from None

@@ -1,0 +1,37 @@
+"""The bodies that OTLP/HTTP prescribes for success and failure, in the request's own encoding."""
+
+from typing import Literal
+
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+from google.rpc import code_pb2
+from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+from tracing_ui.otlp.errors import Refused
+
+Media = Literal["protobuf", "json"]
+
+CONTENT_TYPES: dict[Media, str] = {"protobuf": "application/x-protobuf", "json": "application/json"}
+CODES = {
+    401: code_pb2.UNAUTHENTICATED,
+    413: code_pb2.RESOURCE_EXHAUSTED,
+    429: code_pb2.RESOURCE_EXHAUSTED,
+    503: code_pb2.UNAVAILABLE,
+}
+
+
+def _encode(media: Media, message: Message) -> bytes:
+    return MessageToJson(message, indent=None).encode() if media == "json" else message.SerializeToString()
+
+
+def success(media: Media, rejected: int = 0, message: str = "") -> bytes:
+    response = ExportTraceServiceResponse()
+    if rejected:
+        response.partial_success.rejected_spans = rejected
+        response.partial_success.error_message = message
+    return _encode(media, response)
+
+
+def failure(media: Media, refused: Refused) -> bytes:
+    return _encode(media, Status(code=CODES.get(refused.status, code_pb2.INVALID_ARGUMENT), message=refused.message))

@@ -1,0 +1,164 @@
+"""Splits an export request into spans that are ready to store. Every span passes here, so it reads as little as it can."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import zstandard
+from google.protobuf.message import DecodeError
+
+from tracing_ui.otlp import wire
+from tracing_ui.otlp.errors import Refused
+from tracing_ui.otlp.from_json import request_from_json
+from tracing_ui.otlp.masking import Masker, masker_for
+from tracing_ui.otlp.replies import Media
+from tracing_ui.otlp.values import plain_attributes
+
+PROJECT_KEYS = ("project_name", "openinference.project.name", "service.name")
+DEFAULT_PROJECT = "default"
+NAME_LENGTH, PROJECT_LENGTH = 300, 200
+# The resource is stored with each of its spans, so its largest attributes are left out past this size.
+RESOURCE_BYTES = 8192
+
+
+@dataclass(slots=True)
+class WireSpan:
+    """`blob` is a zstd frame of a ResourceSpans message with this one span."""
+
+    trace_id: str
+    span_id: str
+    parent_id: str
+    name: str
+    start_ns: int
+    end_ns: int
+    failed: bool
+    project: str
+    link_values: dict[str, str]
+    size: int
+    blob: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Invalid:
+    trace_id: str | None
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    spans: list[WireSpan] = field(default_factory=list)
+    invalid: list[Invalid] = field(default_factory=list)
+
+
+def _label(text: str, length: int) -> str:
+    return text[:length].replace("\0", "\ufffd")
+
+
+def _trimmed(resource: Any) -> bytes:
+    if resource.ByteSize() > RESOURCE_BYTES:
+        room, kept = RESOURCE_BYTES, []
+        for pair in sorted(resource.attributes, key=lambda pair: pair.ByteSize()):
+            if (room := room - pair.ByteSize() - 3) >= 0:
+                kept.append(pair)
+        resource = wire.Pairs(attributes=kept)
+    return bytes(resource.SerializeToString())
+
+
+def _unreadable(raw: bytes) -> Invalid:
+    # Protobuf writers put the trace id first: its tag, its length, then 16 bytes.
+    trace_id = raw[2:18].hex() if raw.startswith(b"\x0a\x10") and len(raw) >= 18 else None
+    return Invalid(trace_id, "A span could not be decoded.")
+
+
+def _check_ids(span: Any) -> Invalid | None:
+    if len(span.trace_id) != 16 or not any(span.trace_id):
+        return Invalid(None, "A trace id must be 16 bytes, not all zero.")
+    if len(span.span_id) != 8 or not any(span.span_id) or len(span.parent_span_id) not in (0, 8):
+        return Invalid(span.trace_id.hex(), "A span id must be 8 bytes, not all zero.")
+    return None
+
+
+class _Splitter:
+    def __init__(self, link_keys: Sequence[str], masker: Masker | None) -> None:
+        self.batch = Batch()
+        self.link_keys = {key.encode() for key in link_keys}
+        self.masker = masker
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+
+    def links(self, raw: bytes, holder: Any) -> dict[str, str]:
+        if not any(key in raw for key in self.link_keys):
+            return {}
+        pairs = (pair for pair in holder.attributes if pair.key in self.link_keys)
+        return {pair.key.decode(): wire.text(pair.value.string_value) for pair in pairs}
+
+    def add_resource(self, group: Any) -> None:
+        resource = wire.Pairs.FromString(group.resource)
+        links = self.links(group.resource, resource)
+        if self.masker:
+            self.masker.attributes(resource.attributes)
+        attributes = plain_attributes(resource.attributes)
+        project = next(filter(None, (str(attributes.get(key) or "").strip() for key in PROJECT_KEYS)), DEFAULT_PROJECT)
+        envelope = wire.ResourceSpans(resource=_trimmed(resource))
+        slot = envelope.scope_spans.add(spans=[b""])
+        for scoped in group.scope_spans:
+            scope = wire.Scope.FromString(scoped.scope)
+            slot.scope = wire.Scope(
+                name=scope.name[:NAME_LENGTH], version=scope.version[:NAME_LENGTH]
+            ).SerializeToString()
+            for raw in scoped.spans:
+                self.add_span(raw, envelope, _label(project, PROJECT_LENGTH), links)
+
+    def add_span(self, raw: bytes, envelope: Any, project: str, resource_links: dict[str, str]) -> None:
+        try:
+            span = wire.Span.FromString(raw)
+        except DecodeError:
+            self.batch.invalid.append(_unreadable(raw))
+            return
+        if invalid := _check_ids(span):
+            self.batch.invalid.append(invalid)
+            return
+        links = resource_links | self.links(raw, span)
+        if self.masker and self.masker.mention.search(wire.text(raw)):
+            self.masker.span(span)
+            raw = span.SerializeToString()
+        envelope.scope_spans[0].spans[0] = raw
+        self.batch.spans.append(
+            WireSpan(
+                trace_id=span.trace_id.hex(),
+                span_id=span.span_id.hex(),
+                parent_id=span.parent_span_id.hex() if any(span.parent_span_id) else "",
+                name=_label(wire.text(span.name), NAME_LENGTH),
+                start_ns=min(span.start_time_unix_nano, wire.MAX_TIME_NS),
+                end_ns=min(span.end_time_unix_nano, wire.MAX_TIME_NS),
+                failed=span.status.code == wire.STATUS_ERROR,
+                project=project,
+                link_values=links,
+                size=len(raw),
+                blob=self.compress(envelope.SerializeToString()),
+            )
+        )
+
+
+def _check_count(request: Any, max_spans: int) -> None:
+    # A resource or scope with no span counts as one, so that a flood of empty ones is refused as quickly.
+    counts = (max(1, len(scoped.spans)) for group in request.resource_spans for scoped in group.scope_spans)
+    if len(request.resource_spans) > max_spans or sum(islice(counts, max_spans + 1)) > max_spans:
+        raise Refused(413, f"The request holds over {max_spans:,} spans. Lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE.")
+
+
+def decode_request(
+    body: bytes, media: Media, *, max_spans: int, link_keys: Sequence[str] = (), masked_keys: Collection[str] = ()
+) -> Batch:
+    """`link_keys` are the attributes whose values the caller needs before the span is stored."""
+    splitter = _Splitter(link_keys, masker_for(masked_keys))
+    try:
+        request = request_from_json(body) if media == "json" else wire.Request.FromString(body)
+        _check_count(request, max_spans)
+        for group in request.resource_spans:
+            splitter.add_resource(group)
+    except DecodeError:
+        raise Refused(
+            400, "The body is not an OTLP request in protobuf. Check Content-Type and Content-Encoding."
+        ) from None
+    return splitter.batch
