@@ -1,0 +1,1 @@
+"""The sample agent and the scenarios that `callsheet demo` plays against it."""

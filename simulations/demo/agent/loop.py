@@ -1,0 +1,76 @@
+"""The agent's loop, traced by the OpenTelemetry semantic conventions for generative AI."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from opentelemetry.trace import StatusCode, Tracer
+
+from .conversation import Message, Response, ToolRequest, ToolResult
+from .shop import DEFINITIONS, TOOLS, ShopError
+from .stand_in import INSTRUCTIONS, MODEL, respond
+
+AGENT = "shop-assistant"
+
+
+async def run_turn(tracer: Tracer, history: Sequence[Message], release: str) -> str:
+    attributes = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": AGENT, "gen_ai.agent.version": release}
+    with tracer.start_as_current_span(f"invoke_agent {AGENT}", attributes=attributes):
+        inputs = [{"role": message.role, "parts": _parts(message.text)} for message in history]
+        results: list[ToolResult] = []
+        while not isinstance(response := _chat(tracer, inputs, history, results, release), str):
+            batch = await asyncio.gather(*(_execute(tracer, request) for request in response))
+            results += batch
+            inputs += [{"role": "assistant", "parts": _parts(response)}, *map(_tool_message, batch)]
+        return response
+
+
+def _chat(
+    tracer: Tracer, inputs: Sequence[object], history: Sequence[Message], results: Sequence[ToolResult], release: str
+) -> Response:
+    attributes = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "sample",
+        "gen_ai.request.model": MODEL,
+        "gen_ai.system_instructions": json.dumps(_parts(INSTRUCTIONS)),
+        "gen_ai.tool.definitions": json.dumps(DEFINITIONS),
+        "gen_ai.input.messages": json.dumps(inputs),
+    }
+    with tracer.start_as_current_span(f"chat {MODEL}", attributes=attributes) as span:
+        response = respond(history, results, release)
+        reason = "stop" if isinstance(response, str) else "tool_call"
+        output = {"role": "assistant", "parts": _parts(response), "finish_reason": reason}
+        span.set_attribute("gen_ai.output.messages", json.dumps([output]))
+        span.set_attribute("gen_ai.response.finish_reasons", [reason])
+        return response
+
+
+async def _execute(tracer: Tracer, request: ToolRequest) -> ToolResult:
+    attributes = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": request.name,
+        "gen_ai.tool.type": "function",
+        "gen_ai.tool.call.id": request.id,
+        "gen_ai.tool.call.arguments": json.dumps(request.arguments),
+    }
+    with tracer.start_as_current_span(f"execute_tool {request.name}", attributes=attributes) as span:
+        try:
+            value = await TOOLS[request.name](**request.arguments)
+        except ShopError as error:
+            span.set_attribute("error.type", type(error).__name__)
+            span.set_status(StatusCode.ERROR, str(error))
+            return ToolResult(request, {"error": str(error)})
+        span.set_attribute("gen_ai.tool.call.result", json.dumps(value))
+        return ToolResult(request, value)
+
+
+def _parts(content: Response) -> list[dict[str, Any]]:
+    if isinstance(content, str):
+        return [{"type": "text", "content": content}]
+    return [{"type": "tool_call", "id": each.id, "name": each.name, "arguments": each.arguments} for each in content]
+
+
+def _tool_message(result: ToolResult) -> dict[str, Any]:
+    part = {"type": "tool_call_response", "id": result.request.id, "response": result.value}
+    return {"role": "tool", "parts": [part]}
