@@ -36,13 +36,14 @@ class Received:
 
 @dataclass(frozen=True)
 class Raw:
-    """A reply as given. `body` is bytes, text or a JSON value. `chunks` go out instead, `delay` seconds before each."""
+    """Sent after `delay` seconds. `body` is bytes, text or a JSON value; or `chunks` go out, `drip` seconds apart."""
 
     body: object = b""
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0
     chunks: Iterable[bytes] | None = None
+    drip: float = 0
 
 
 HANG_UP = Raw(chunks=())
@@ -67,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         reply = self.server.reply_to(Received(self.command, self.path, self.headers, body))
-        if reply is HANG_UP:
+        if reply is HANG_UP or self.server.stopping.wait(reply.delay):
             return
         headers, chunks = {"Content-Type": "application/json", **reply.headers}, reply.chunks
         if chunks is None:
@@ -80,9 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
             self.end_headers()
             for chunk in chunks:
-                if self.server.stopping.wait(reply.delay):
-                    return
                 self.wfile.write(chunk)
+                if self.server.stopping.wait(reply.drip):
+                    return
 
     do_GET = do_POST
 

@@ -85,7 +85,11 @@ def _ways_to_ask(messages: list[dict[str, Any]], schema: Mapping[str, Any] | Non
     else:
         messages = [{"role": "system", "content": rule}, *messages]
     binding = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": dict(schema)}}
-    formats = ({"response_format": binding}, {"response_format": {"type": "json_object"}}, {})
+    formats: tuple[dict[str, Any], ...] = (
+        {"response_format": binding},
+        {"response_format": {"type": "json_object"}},
+        {},
+    )
     return [{"messages": messages, **chosen} for chosen in formats]
 
 
@@ -170,7 +174,7 @@ def _value(text: str, schema: Mapping[str, Any], model: Model) -> Any:
     from jsonschema.exceptions import best_match
 
     # Without response_format, models wrap JSON in a code fence or a sentence.
-    spellings = (text, *(text[text.find(start) : text.rfind(end) + 1] for start, end in ("{}", "[]")))
+    spellings = (text, *(text[text.find(start) : text.rfind(end) + 1] for start, end in (("{", "}"), ("[", "]"))))
     values = [value for spelling in spellings if (value := parse_value(spelling)) != spelling]
     if not values:
         raise ModelError("The model's answer is not JSON.")

@@ -43,8 +43,11 @@ class Response:
 
     @property
     def text(self) -> str:
-        kind = [(name, value) for name, value in self.headers.raw if name.lower() == b"content-type"]
-        return httpx.Response(self.status, headers=kind, content=self.body).text.removeprefix("\ufeff")
+        try:
+            charset = httpx.Response(self.status, headers=self.headers).charset_encoding
+            return self.body.decode(charset or "utf-8", "replace").removeprefix("\ufeff")
+        except (LookupError, ValueError):
+            return self.body.decode("utf-8-sig", "replace")
 
 
 def request(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Protocol
 
-from simulations.agents.connectors import chat_completions
+from simulations.agents.connectors import a2a, chat_completions, custom_http
 from simulations.agents.connectors.exchange import AgentError, Endpoint, Prompt, Reply
 from simulations.agents.connectors.line import Line
 from simulations.outbound.guard import check_url
@@ -20,6 +20,8 @@ class Connector(Protocol):
 
 CONNECTORS: dict[str, Connector] = {
     "chat_completions": chat_completions,
+    "custom_http": custom_http,
+    "a2a": a2a,
 }
 
 
@@ -42,6 +44,6 @@ def call_setup(endpoint: Endpoint, setup_url: str, conversation_id: str, variabl
     try:
         check_url(endpoint.url)
         check_url(setup_url)
-        line.post({"conversation_id": conversation_id, "variables": dict(variables)}, url=setup_url)
+        line.call("POST", setup_url, {"conversation_id": conversation_id, "variables": dict(variables)})
     except (AgentError, ValueError) as error:
         raise AgentError(f"The set-up call failed. {error}", line.exchange) from None

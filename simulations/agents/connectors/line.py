@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from http.client import responses
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import unquote_plus
 
 import httpx
 from httpx_sse import EventSource
@@ -22,7 +22,7 @@ SHOWN_CHARS = 20_000
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent", "a2a-version", "anthropic-version")
 
 
-def _origin(url: str) -> tuple[str, str, int | None]:
+def origin_of(url: str) -> tuple[str, str, int | None]:
     parts = httpx.URL(url)
     return parts.scheme, parts.host, parts.port
 
@@ -39,16 +39,19 @@ class Line:
         self._secrets = [value for name, value in endpoint.headers.items() if name.lower() not in _PLAIN_HEADERS]
         self._secrets += [filled for name, filled in self._stored.items() if "auth" in name.lower()]
 
-    def post(self, body: Any, *, url: str | None = None, headers: Mapping[str, str] | None = None) -> Response:
-        return self.call("POST", url or self.endpoint.url, body, headers)
+    def post(self, body: Any) -> Response:
+        return self.call("POST", self.endpoint.url, body, traced=True)
 
-    def call(self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Response:
-        """Raises AgentError unless the status is 2xx."""
+    def call(
+        self, method: str, url: str, body: Any = None, headers: Mapping[str, str] | None = None, *, traced: bool = False
+    ) -> Response:
+        """Raises AgentError unless the status is 2xx. Only the request that carries the message should be traced."""
         endpoint, started = self.endpoint, time.monotonic()
-        stored = self._stored if _origin(url) == _origin(endpoint.url) else {}
-        self._secrets += [value for name, value in parse_qsl(urlsplit(url).query) if name != "api-version"]
+        stored = self._stored if origin_of(url) == origin_of(endpoint.url) else {}
+        queried = [pair.partition("=")[2] for pair in url.partition("?")[2].split("&")]
+        self._secrets += [*queried, *map(unquote_plus, queried)]
         own = {"Accept": "application/json, text/event-stream, */*", "Content-Type": "application/json"}
-        layers = (own, headers or {}, stored, self._trace_headers)
+        layers = (own, headers or {}, stored, self._trace_headers if traced else {})
         sent = dict({name.lower(): (name, value) for layer in layers for name, value in layer.items()}.values())
         self.exchange = Exchange(
             method,
@@ -94,7 +97,7 @@ class Line:
 def events_in(response: Response) -> list[Any] | None:
     """The values of a streamed reply, or None if it is not one."""
     text = response.text
-    if not text.lstrip().startswith(("data:", "event:", "id:", "retry:", ":")):
+    if "event-stream" not in response.headers.get("content-type", "") and not text.startswith(("data: {", "event: ")):
         return None
     # The last event counts even without the blank line that should end it.
     stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=text + "\n\n")

@@ -1,5 +1,6 @@
 """Pair the calls in chat-completions or Anthropic messages with their results."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,6 +10,14 @@ from tracing_ui.dialects.calls import Call
 from tracing_ui.dialects.values import as_label, as_text, parse_value
 
 Message = Mapping[str, Any]
+_ESCAPE = re.compile(r"\\(?:u0000|.)")
+
+
+def parse_text(value: Any) -> Any:
+    """The value that JSON text spells, else the text itself. An escaped NUL, which PostgreSQL refuses, is replaced."""
+    if not isinstance(value, str) or "\\u0000" not in value or parse_value(value) == value:
+        return parse_value(value)
+    return parse_value(_ESCAPE.sub(lambda escape: "\ufffd" if escape[0] == "\\u0000" else escape[0], value))
 
 
 def blocks(content: Any) -> list[dict[str, Any]]:
@@ -42,7 +51,7 @@ def requests_in(message: Message) -> list[Call]:
         function = next(iter(blocks([request.get("function"), request.get("custom")])), request)
         arguments = next((function[key] for key in ("arguments", "input", "args") if key in function), None)
         name = as_label(function.get("name")) or ""
-        calls.append(Call(name, parse_value(arguments), outcome="requested", call_id=as_label(request.get("id"))))
+        calls.append(Call(name, parse_text(arguments), outcome="requested", call_id=as_label(request.get("id"))))
     return calls
 
 
@@ -87,7 +96,7 @@ class Pairing:
             content = text_of(content)
         if result.get("is_error") is True or result.get("status") == "error":
             return replace(call, error=text_of(content), outcome="error")
-        value = parse_value(content) if self._parse_results else content
+        value = parse_text(content) if self._parse_results else content
         if isinstance(value, dict) and value.keys() == {"error"} and isinstance(value["error"], str) and value["error"]:
             return replace(call, error=value["error"], outcome="error")
         return replace(call, result=value, outcome="ok", returned_null=value is None and content is not None)

@@ -1,123 +1,31 @@
-"""AgentField's ToolCallTrace from the Python, Go and TypeScript SDKs. One trace is one turn."""
+"""A file of AgentField traces. Each becomes a conversation of one turn."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 
+from simulations.agents.connectors.agentfield import is_trace, read_trace
 from simulations.imports.formats.messages import scenario_of
-from simulations.imports.formats.pairing import Pairing, requests_in, text_of
-from simulations.imports.formats.source import Count, Number, Record, Source
+from simulations.imports.formats.source import Record, Source
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
-from simulations.scenarios.files.records import field_name
-from tracing_ui.dialects.calls import Call
-
-_LIMIT_TEXT = "Tool call limit reached"
-
-
-class _Record(msgspec.Struct):
-    tool_name: str
-    arguments: Any = None
-    result: Any = None
-    error: str | None = None
-    latency_ms: Number | None = None
-    turn: Count | None = None
-
-
-class _Traced(msgspec.Struct):
-    message: dict[str, Any]
-    source: str = ""
-
-
-class _Trace(msgspec.Struct):
-    calls: list[_Record] | None
-    total_turns: int
-    total_tool_calls: int | None = None
-    final_response: str | None = None
-    hydration_retries: int = 0
-    messages: list[_Traced] | None = None
+from simulations.scenarios.files.text import InvalidFile
 
 
 def recognises(record: Record) -> bool:
-    return any(map(_unwrapped(record).has, ("total_turns", "totalTurns", "TotalTurns")))
+    return is_trace(_trace_in(record))
 
 
-def _unwrapped(record: Record) -> Record:
+def _trace_in(record: Record) -> Any:
     """A reasoner's saved reply holds the trace under `trace`."""
-    return replace(record, value=record.value["trace"]) if record.has("trace") else record
+    return record.value["trace"] if record.has("trace") else record.value
 
 
 def read(source: Source, others: Sequence[Source]) -> Iterator[ImportedConversation]:
-    for index, record in enumerate(map(_unwrapped, source.records)):
-        fields = _snake_case(record.value)
-        if isinstance(fields, dict) and isinstance(fields.get("calls"), list):
-            fields["calls"] = list(map(_snake_case, fields["calls"]))
-        trace = replace(record, value=fields).shaped(_Trace)
-        turn = _turn(trace, from_go=record.has("TotalTurns"))
-        system = [text_of(m.message.get("content")) for m in trace.messages or () if m.message.get("role") == "system"]
-        yield ImportedConversation(scenario_of(source.title(index), [turn]), (turn,), system_prompt="\n\n".join(system))
-
-
-def _snake_case(value: Any) -> Any:
-    return {field_name(key): item for key, item in value.items()} if isinstance(value, dict) else value
-
-
-def _turn(trace: _Trace, *, from_go: bool) -> ImportedTurn:
-    messages = trace.messages or []
-    asked = max((index for index, traced in enumerate(messages) if traced.message.get("role") == "user"), default=-1)
-    recorded = [_call(record, from_go=from_go) for record in trace.calls or ()]
-    unrecorded = _unrecorded(messages[asked + 1 :], trace.hydration_retries)
-    # Only TypeScript keeps a record of a refused call.
-    refused = sum(call.outcome == "error" for call in unrecorded)
-    refused += sum((call.error or "").startswith(_LIMIT_TEXT) for call in recorded)
-    # A natural ending takes one more round, for the answer. A tool's timeout stops the loop with no answer.
-    cut_short = bool(recorded) and recorded[-1].round == trace.total_turns and trace.final_response is not None
-    return ImportedTurn(
-        text_of(messages[asked].message.get("content")) if asked >= 0 else None,
-        trace.final_response,
-        (*recorded, *unrecorded),
-        details={
-            "rounds": trace.total_turns,
-            "total_tool_calls": trace.total_tool_calls,
-            "hydration_retries": trace.hydration_retries,
-            "refused_calls": refused,
-            "ended_by_limit": cut_short or refused > 0,
-        },
-    )
-
-
-def _call(record: _Record, *, from_go: bool) -> Call:
-    # An empty error is success in Go, and an exception without text in Python.
-    error = record.error or None if from_go else record.error
-    return Call(
-        record.tool_name,
-        record.arguments,
-        record.result,
-        error,
-        "ok" if error is None else "error",
-        returned_null=error is None and record.result is None,
-        duration_ms=record.latency_ms,
-        round=None if record.turn is None else record.turn + 1,
-    )
-
-
-def _unrecorded(messages: Sequence[_Traced], rounds: int) -> list[Call]:
-    """Calls that were refused by the limit, or never reached after a timeout, are only in the messages."""
-    pairing = Pairing()
-    refused = set()
-    for traced in messages:
-        if requests := requests_in(traced.message):
-            rounds += 1
-            pairing.ask([replace(call, round=rounds) for call in requests])
-        elif traced.source == "sdk.tool_limit":
-            refused.add(pairing.answer(traced.message))
-        elif traced.message.get("role") == "tool":
-            pairing.answer(traced.message)
-    return [
-        replace(call, result=None, error=call.error or text_of(call.result), outcome="error")
-        if index in refused
-        else call
-        for index, call in enumerate(pairing.calls)
-        if call.name and (index in refused or call.outcome == "requested")
-    ]
+    for index, record in enumerate(source.records):
+        try:
+            traced = read_trace(_trace_in(record))
+        except msgspec.ValidationError as error:
+            raise InvalidFile(f"{error}.", record.place) from None
+        turn = ImportedTurn(traced.user, traced.agent, traced.calls, details=traced.details)
+        yield ImportedConversation(scenario_of(source.title(index), [turn]), (turn,), system_prompt=traced.system)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from simulations.agents.connectors.reported import text_of
 from simulations.imports.formats.messages import (
     is_message,
     read_messages,
@@ -13,7 +14,6 @@ from simulations.imports.formats.messages import (
     scenario_of,
     unless_calls_were_left_out,
 )
-from simulations.imports.formats.pairing import text_of
 from simulations.imports.formats.source import Number, Record, Source
 from simulations.imports.formats.tools import read_tools
 from simulations.imports.formats.transcript import ImportedConversation

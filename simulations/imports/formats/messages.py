@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from simulations.imports.formats.pairing import Pairing, requests_in, results_in, text_of
+from simulations.agents.connectors.reported import Pairing, requests_in, results_in, text_of
 from simulations.imports.formats.source import Record, Source
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
 from simulations.scenarios.files.text import InvalidFile

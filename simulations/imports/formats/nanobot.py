@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
+from simulations.agents.connectors.reported import text_of
 from simulations.imports.formats.messages import read_messages, scenario_of
-from simulations.imports.formats.pairing import text_of
 from simulations.imports.formats.source import Count, Record, Source
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
 from simulations.scenarios.files.text import InvalidFile, named

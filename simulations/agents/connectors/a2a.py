@@ -1,0 +1,121 @@
+"""An agent that speaks A2A 1.0 or 0.3 over JSON-RPC."""
+
+import time
+from dataclasses import replace
+from typing import Any, Literal
+from uuid import uuid4
+
+import httpx
+import msgspec
+
+from simulations.agents.connectors.a2a_tasks import CAPTURE_EXTENSION, read_result, state_of
+from simulations.agents.connectors.exchange import AgentError, Prompt, Reply
+from simulations.agents.connectors.line import Line, origin_of
+from simulations.agents.connectors.options import cleaned
+from simulations.agents.connectors.reported import blocks
+from simulations.agents.variables import fill
+from tracing_ui.dialects.values import as_object, dig, pick
+
+LABEL = "A2A"
+_CARD_PATH = "/.well-known/agent-card.json"
+_METHODS = {"1.0": ("SendMessage", "GetTask"), "0.3": ("message/send", "tasks/get")}
+# Invalid request, unknown method and unsupported version: the agent never saw the message.
+_OTHER_VERSION = (-32600, -32601, -32009)
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.1, 1.0
+
+
+class Options(msgspec.Struct):
+    version: Literal["auto", "1.0", "0.3"] = "auto"
+
+
+def clean_options(raw: Any) -> dict[str, Any]:
+    return cleaned(raw, Options)
+
+
+def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
+    """The endpoint's `body` goes out as the request's metadata."""
+    state = dict(prompt.state) or _discover(line)
+    state.setdefault("context_id", prompt.conversation_id or str(uuid4()))
+    url = str(httpx.URL(line.endpoint.url).copy_with(path=state["path"]))
+    metadata = fill(dict(line.endpoint.body), prompt.placeholders)
+    known = state.get("version") if options["version"] == "auto" else options["version"]
+    for version in [known] if known else _METHODS:
+        params = _params(version, prompt.message, state) | ({"metadata": metadata} if metadata else {})
+        answer = _call(line, url, version, _METHODS[version][0], params, traced=True)
+        if dig(answer, "error", "code") not in _OTHER_VERSION:
+            break
+    result, wait = _result(line, answer), _FIRST_POLL_SECONDS
+    while state_of(result) in ("submitted", "working"):
+        if wait >= line.deadline.left:
+            raise line.failure(f"The agent's task timed out: it was not finished after {line.deadline.seconds:g} s")
+        time.sleep(wait)
+        wait = min(wait * 1.5, _LONGEST_POLL_SECONDS)
+        result = _result(line, _call(line, url, version, _METHODS[version][1], {"id": result.get("id")}))
+    reply = read_result(line, result, state.get("seen", {}))
+    context_id = result.get("contextId") or state["context_id"]
+    return replace(reply, state={"path": state["path"], "version": version, "context_id": context_id, **reply.state})
+
+
+def _discover(line: Line) -> dict[str, Any]:
+    """The address may be the card's, the base that holds the card, or the JSON-RPC endpoint itself."""
+    typed = httpx.URL(line.endpoint.url)
+    base, well_known, _ = _raw_path(typed).partition("/.well-known/")
+    base = base.rstrip("/")
+    try:
+        card = as_object(line.call("GET", str(typed if well_known else typed.copy_with(path=base + _CARD_PATH))).text)
+    except AgentError as error:
+        if well_known or not (error.exchange and error.exchange.status):
+            raise
+        card = {}
+    offered = blocks(card.get("supportedInterfaces")) or [card, *blocks(card.get("additionalInterfaces"))]
+    offered = [entry for entry in offered if isinstance(entry.get("url"), str)]
+    if not offered:
+        return {"path": base or "/" if well_known else _raw_path(typed)}
+    usable = [e for e in offered if pick(e, "protocolBinding", "transport", "preferredTransport") in (None, "JSONRPC")]
+    if not usable:
+        raise line.failure("The agent's card offers no JSON-RPC interface, which is the one that Callsheet speaks")
+    entry = max(usable, key=lambda entry: str(entry.get("protocolVersion")).startswith("1"))
+    version = {"0": "0.3", "1": "1.0"}.get(str(entry.get("protocolVersion"))[:1])
+    return {"path": _path_of(entry["url"], typed, base), "version": version}
+
+
+def _raw_path(url: httpx.URL) -> str:
+    return "/" + url.raw_path.decode().partition("?")[0].removeprefix("/")
+
+
+def _path_of(offered: str, typed: httpx.URL, base: str) -> str:
+    """Only the path is taken. Behind a proxy or in a container, a card names a host that only the agent can reach."""
+    try:
+        named = typed.join(offered)
+        path, same_origin = _raw_path(named), origin_of(str(named)) == origin_of(str(typed))
+    except (httpx.InvalidURL, ValueError):
+        return base or "/"
+    if same_origin or path.startswith(base):
+        return path
+    return base if path != "/" and base.endswith(path.rstrip("/")) else base + path
+
+
+def _params(version: str, text: str, state: dict[str, Any]) -> dict[str, Any]:
+    message = {"messageId": str(uuid4()), "contextId": state["context_id"]}
+    if state.get("task_id"):
+        message["taskId"] = state["task_id"]
+    if version == "1.0":
+        return {"message": {**message, "role": "ROLE_USER", "parts": [{"text": text}]}}
+    message |= {"kind": "message", "role": "user", "parts": [{"kind": "text", "text": text}]}
+    return {"message": message, "configuration": {"blocking": True, "acceptedOutputModes": []}}
+
+
+def _call(line: Line, url: str, version: str, method: str, params: Any, *, traced: bool = False) -> dict[str, Any]:
+    headers = {"A2A-Version": version, "A2A-Extensions" if version == "1.0" else "X-A2A-Extensions": CAPTURE_EXTENSION}
+    body = {"jsonrpc": "2.0", "id": str(uuid4()), "method": method, "params": params}
+    return as_object(line.call("POST", url, body, headers, traced=traced).text)
+
+
+def _result(line: Line, answer: dict[str, Any]) -> dict[str, Any]:
+    if answer.get("error"):
+        raise line.failure("The agent reported an error", answer)
+    result = as_object(answer.get("result"))
+    result = as_object(pick(result, "task", "message")) or result
+    if not result.keys() & {"status", "parts"}:
+        raise line.failure("The reply is neither an A2A task nor an A2A message", answer)
+    return result

@@ -1,0 +1,87 @@
+"""What an A2A task or message says. Versions 1.0 and 0.3 differ here only in how they spell states and roles."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+from simulations.agents.connectors.exchange import Reply
+from simulations.agents.connectors.line import Line
+from simulations.agents.connectors.reported import blocks
+from simulations.agents.connectors.reports import calls_in
+from tracing_ui.dialects.values import as_object, as_text, dig, fingerprint, parse_value, pick
+
+CAPTURE_EXTENSION = "https://arksim.arklex.ai/a2a/tool-call-capture/v1"
+_CALLS_KEY = f"{CAPTURE_EXTENSION}/tool_calls"
+_WAITING = ("input-required", "auth-required")
+
+
+def state_of(result: Mapping[str, Any]) -> str | None:
+    """None for a message, which has no state."""
+    if "status" not in result:
+        return None
+    return str(dig(result, "status", "state") or "unknown").lower().removeprefix("task_state_").replace("_", "-")
+
+
+class _News:
+    """A task that goes on for several turns repeats what it has said. `seen` holds each list's length and digest."""
+
+    def __init__(self, seen: Mapping[str, Any]) -> None:
+        self.seen = dict(seen)
+
+    def of(self, key: str, items: list[Any]) -> list[Any]:
+        count, digest = self.seen.get(key, (0, ""))
+        self.seen[key] = [len(items), _digest(items)]
+        return items[count:] if digest == _digest(items[:count]) else items
+
+
+def _digest(items: list[Any]) -> str:
+    return sha256(fingerprint(items).encode()).hexdigest()[:16]
+
+
+def read_result(line: Line, result: dict[str, Any], seen: Mapping[str, Any]) -> Reply:
+    """The reply's state names the task if it is waiting for the user."""
+    state, news = state_of(result), _News(seen)
+    note = as_object(dig(result, "status", "message")) if state else result
+    if state and state not in ("completed", *_WAITING):
+        raise line.failure(f"The agent's task ended as {state[:40]}", _content([blocks(note.get("parts"))])[0])
+    artifacts = blocks(result.get("artifacts"))
+    said = [news.of(f"parts {_key(one, n)}", blocks(one.get("parts"))) for n, one in enumerate(artifacts)]
+    if state in _WAITING or not any(said):
+        said.append(blocks(note.get("parts")))
+    if not any(said):
+        last = blocks(result.get("history"))[-1:]
+        said = [blocks(message.get("parts")) for message in last if message.get("role") in ("agent", "ROLE_AGENT")]
+    reports = []
+    for position, holder in enumerate([*artifacts, note]):
+        key, report = f"calls {_key(holder, position)}", parse_value(dig(holder, "metadata", _CALLS_KEY))
+        # A list that only repeats earlier turns says nothing about this one.
+        if isinstance(report, list) and ((fresh := news.of(key, report)) or key not in seen):
+            reports.append(fresh)
+    try:
+        calls = calls_in([call for report in reports for call in report]) if reports else None
+    except ValueError as error:
+        raise line.failure("The tool calls in the agent's metadata cannot be read", str(error)) from None
+    waiting = {"task_id": result.get("id"), "seen": news.seen} if state in _WAITING else {}
+    return Reply(*_content(said), calls, {"task_state": state} if state else {}, waiting)
+
+
+def _key(holder: Mapping[str, Any], position: int) -> str:
+    return as_text(pick(holder, "artifactId", "messageId") or position)
+
+
+def _content(groups: list[list[dict[str, Any]]]) -> tuple[str, Any]:
+    """The text and the structured output. The text parts of one artifact are the chunks of a stream."""
+    parts = [part for group in groups for part in group]
+    if parts and all("data" in part for part in parts):
+        data = parts[0]["data"] if len(parts) == 1 else [part["data"] for part in parts]
+        return as_text(data), None if isinstance(data, str) else data
+    return "\n\n".join(filter(None, ("".join(map(_words, group)).strip() for group in groups))), None
+
+
+def _words(part: Mapping[str, Any]) -> str:
+    if "text" in part:
+        return as_text(part["text"] or "")
+    if "data" in part:
+        return f"\n{as_text(part['data'])}\n"
+    name = part.get("filename") or dig(part, "file", "name")
+    return f"\n[file: {name}]\n" if name else "\n[file]\n"

@@ -1,0 +1,83 @@
+"""An agent with an HTTP API of its own: a JSON template for the request, and JSONPaths into the reply."""
+
+from typing import Any
+
+import jsonpath_rfc9535 as jsonpath
+import msgspec
+
+from simulations.agents.connectors.agentfield import is_trace, read_trace
+from simulations.agents.connectors.exchange import Prompt, Reply
+from simulations.agents.connectors.line import Line, events_in
+from simulations.agents.connectors.options import cleaned
+from simulations.agents.connectors.reports import calls_in
+from simulations.agents.variables import fill, names_in
+from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.values import as_text, parse_value
+
+LABEL = "Custom HTTP"
+DEFAULT_BODY = {"message": "{{message}}", "history": "{{history}}", "conversation_id": "{{conversation_id}}"}
+MAX_PATH_CHARS = 500
+
+
+class Options(msgspec.Struct):
+    reply_path: str = "$"
+    calls_path: str = ""
+
+
+def clean_options(raw: Any) -> dict[str, Any]:
+    options = cleaned(raw, Options)
+    for name, path in options.items():
+        if not path:
+            continue
+        if not path.startswith("$"):
+            options[name] = path = f"${path}" if path.startswith((".", "[")) else f"$.{path}"
+        if len(path) > MAX_PATH_CHARS:
+            raise ValueError(f"{name}: a JSONPath has at most {MAX_PATH_CHARS} characters.")
+        try:
+            jsonpath.compile(path)
+        except (jsonpath.JSONPathError, RecursionError):
+            raise ValueError(f"{name}: this is not a JSONPath. One looks like $.output.text.") from None
+    return options
+
+
+def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
+    template = dict(line.endpoint.body) or DEFAULT_BODY
+    if not names_in(template) & {"message", "messages"}:
+        raise line.failure("The agent's body template has no {{message}}, so the agent would never hear the user")
+    response = line.post(fill(template, prompt.placeholders))
+    events = events_in(response)
+    body = parse_value(response.text) if events is None else events
+    if not (found := _find(line, options["reply_path"], body)):
+        raise line.failure(f"The reply has nothing at {options['reply_path']}", body)
+    calls, details = _report(line, options["calls_path"], body) if options["calls_path"] else (None, {})
+    if all(isinstance(value, str | None) for value in found):
+        # Several matches in a stream are the pieces of one text.
+        text = ("\n" if events is None else "").join(filter(None, found))
+        return Reply(text, calls=calls, details=details)
+    data = found[0] if len(found) == 1 else found
+    return Reply(as_text(data), data, calls, details)
+
+
+def _find(line: Line, path: str, body: Any) -> list[Any]:
+    try:
+        return list(jsonpath.find(path, body).values())
+    except (jsonpath.JSONPathError, RecursionError) as error:
+        raise line.failure(f"{path} cannot be applied to the reply", str(error)) from None
+
+
+def _report(line: Line, path: str, body: Any) -> tuple[tuple[Call, ...] | None, dict[str, Any]]:
+    """A missing or null report is no report. Only an empty list says that nothing was called."""
+    found = [parse_value(value) for value in _find(line, path, body) if value is not None]
+    if not found:
+        # `$.calls[*]` matches nothing in an empty list too.
+        listed = path.endswith("[*]") and not path.endswith("..[*]") and [] in _find(line, path[:-3], body)
+        return () if listed else None, {}
+    try:
+        if all(map(is_trace, found)):
+            traces = [read_trace(value) for value in found]
+            return tuple(call for trace in traces for call in trace.calls), traces[0].details if len(
+                traces
+            ) == 1 else {}
+        return calls_in(found[0] if len(found) == 1 else found), {}
+    except (ValueError, msgspec.ValidationError) as error:
+        raise line.failure(f"The tool calls at {path} cannot be read", str(error)) from None
