@@ -30,7 +30,7 @@ class AgentForm(forms.ModelForm[Agent]):
         }
         help_texts = {
             "url": "The full address that takes a POST in the chat-completions shape.",
-            "traces_only_tools": "Tick this if the agent makes no model spans, so that a turn with no call can be complete.",
+            "traces_only_tools": "For an agent with no model spans, so that a turn with no call can be complete.",
         }
         widgets = {"url": forms.URLInput({"placeholder": "http://localhost:9000/v1/chat/completions"})}
 

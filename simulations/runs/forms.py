@@ -27,7 +27,8 @@ class SimulationForm(forms.ModelForm[Simulation]):
         help_texts = {
             "repetitions": "How often each scenario is played.",
             "concurrency": f"Conversations at a time, up to {MAX_CONCURRENCY}.",
-            "capture_tool_calls": "Collects the agent's OpenTelemetry traces for each turn. The agent's Configuration tab has the set-up.",
+            "capture_tool_calls": "Collects the agent's OpenTelemetry traces for each turn. "
+            "The agent's Configuration tab has the set-up.",
             "trace_wait_seconds": f"How long after each reply its spans are awaited, 1 to {MAX_WAIT_SECONDS}. "
             "Later spans still amend the turn. Empty takes the agent's default.",
             "finish_early": "Stop waiting once a turn's trace is whole and has been quiet for a few seconds.",

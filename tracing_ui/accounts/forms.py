@@ -22,10 +22,10 @@ class JoinForm(forms.Form):
         help_text="At least 8 characters.",
     )
 
-    def __init__(self, link: OneTimeLink, *args: Any) -> None:
+    def __init__(self, link: OneTimeLink, data: Any) -> None:
         # `callsheet create-key` may have made the organization before anyone signed in.
         unclaimed = Organization.objects.exclude(pk__in=Membership.objects.values("organization")).first()
-        super().__init__(*args, initial={"organization": unclaimed.name if unclaimed else ""})
+        super().__init__(data, initial={"organization": unclaimed.name if unclaimed else ""})
         if link.organization:
             del self.fields["organization"]
 

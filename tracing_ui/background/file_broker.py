@@ -10,14 +10,14 @@ from kombu.transport import filesystem
 from kombu.utils.json import dumps, loads
 
 
-class Channel(filesystem.Channel):  # type: ignore[misc]
-    def _put(self, queue: str, payload: Any, **_: Any) -> None:
+class Channel(filesystem.Channel):
+    def _put(self, queue: str, message: Any, **_: Any) -> None:
         """kombu creates the file before filling it, and a worker that reads it empty dies."""
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}.draft")
-        draft.write_text(dumps(payload))
+        draft.write_text(dumps(message))
         draft.rename(draft.with_suffix(f".{queue}.msg"))
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         """kombu reads by way of the system's temporary folder, and dies of a file that a power cut left empty."""
         for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
             try:
@@ -35,5 +35,5 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         return []
 
 
-class Transport(filesystem.Transport):  # type: ignore[misc]
+class Transport(filesystem.Transport):
     Channel = Channel

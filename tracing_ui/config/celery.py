@@ -20,7 +20,7 @@ def broker_settings() -> dict[str, Any]:
     folder.mkdir(exist_ok=True)
     folders = {"data_folder_in": str(folder), "data_folder_out": str(folder), "control_folder": str(folder / "control")}
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "tracing_ui.background.file_broker:Transport",
         "broker_transport_options": folders | {"polling_interval": 0.05},
         # This transport acknowledges only between polls, so a prefetch limit would stall a burst for seconds.
@@ -37,7 +37,6 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,
-    beat_scheduler="celery.beat:Scheduler",
     beat_schedule={
         "sweep": {
             "task": "tracing_ui.background.tasks.sweep",

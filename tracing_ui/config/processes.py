@@ -1,11 +1,14 @@
 """The long-running processes of an installation: the web server, the workers and the clock."""
 
 import socket
+import threading
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 
 import uvicorn
-from celery.beat import EmbeddedService
+from celery.beat import Scheduler, Service
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import connection
 
@@ -35,10 +38,12 @@ def run_web(listener: socket.socket) -> None:
 
 
 def run_worker(queues: Sequence[str], *, with_clock: bool = False) -> None:
+    # Celery's warning about running as root is for workers that unpickle messages. Ours take JSON alone.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     with ExitStack() as stack:
         stack.enter_context(beating(queues))
         if with_clock:
-            EmbeddedService(app, thread=True).start()
+            threading.Thread(target=Service(app, scheduler_cls=Scheduler).start, daemon=True).start()
         app.Worker(
             queues=list(queues),
             pool="threads",

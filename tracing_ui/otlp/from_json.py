@@ -21,7 +21,12 @@ SURROGATES = re.compile("[\ud800-\udfff]")
 ID_BYTES = {"trace_id": 16, "span_id": 8, "parent_span_id": 8}
 ENUMS = {"kind": wire.KINDS, "code": wire.STATUS_CODES}
 # The messages that `wire` leaves as bytes.
-EMBEDDED = {"resource": wire.Pairs, "scope": wire.Scope, "array_value": wire.Values, "kvlist_value": wire.Pairs}
+EMBEDDED: dict[str, Callable[[], Any]] = {
+    "resource": wire.Pairs,
+    "scope": wire.Scope,
+    "array_value": wire.Values,
+    "kvlist_value": wire.Pairs,
+}
 
 
 def _camel(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Splits an export request into spans that are ready to store. Every span passes here, so it reads as little as it can."""
+"""Splits an export request into spans that are ready to store. All spans pass here, so it reads little of each."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field

@@ -25,7 +25,7 @@ class CaptureStatus(models.TextChoices):
 
 
 class Capture(Owned):
-    """One turn's evidence. It knows its turn only as a group (the conversation), a scope (the run), a label and a URL."""
+    """One turn's evidence. It knows its turn only as a group (the conversation), scope (the run), label and URL."""
 
     group = models.UUIDField(db_index=True)
     scope = models.UUIDField(db_index=True)

@@ -26,12 +26,15 @@ MESSAGES = {
     "Check that tools are instrumented and that no export failed.",
     "not_linked": "Traces came in this turn's window that belong to no turn. If they are this agent's, "
     "instrument its web server so that it continues the traceparent header.",
-    "export_refused": "An export was refused unread in this turn's window. The recent exports on the agent's page say why.",
+    "export_refused": "An export was refused unread in this turn's window. "
+    "The recent exports on the agent's page say why.",
     "downtime": "Callsheet was not receiving for part of this turn's window, so what is missing may not be the agent's "
     "fault. Run it again.",
     "late": "Spans came after the window had closed and amended this turn. A wait of {needed} s would have sufficed.",
-    "inferred": "Some calls were rebuilt from the model's messages. Instrument the tools to get their own times and errors.",
-    "content_not_recorded": "Arguments and results were not recorded. Turn on content capture in the agent to see them.",
+    "inferred": "Some calls were rebuilt from the model's messages. "
+    "Instrument the tools to get their own times and errors.",
+    "content_not_recorded": "Arguments and results were not recorded. "
+    "Turn on content capture in the agent to see them.",
 }
 
 

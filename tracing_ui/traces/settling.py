@@ -134,7 +134,7 @@ def _restate(group: Sequence[Capture]) -> bool:
 
 
 def settle(capture_id: UUID | str) -> datetime | None:
-    """Bring a capture up to date, and return when to settle it again, if sooner than its window's end. Safe to run twice."""
+    """Bring a capture up to date. Returns when to look again, if before its window's end. Safe to run twice."""
     if not (seen := Capture.objects.filter(pk=capture_id).first()):
         return None
     stale = seen.revision > seen.derived_revision

@@ -1,8 +1,8 @@
 from django.db.models import Prefetch
 from rest_framework import mixins, serializers
 
-from simulations.reports.transcripts import turns_with_evidence
 from simulations.runs.models import Conversation, Turn
+from simulations.runs.transcripts import turns_with_evidence
 from tracing_ui.accounts.scoping import OwnedSerializer, OwnedViewSet
 from tracing_ui.traces.api import CaptureSerializer, ToolCallSerializer
 

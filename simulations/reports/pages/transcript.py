@@ -5,8 +5,8 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from simulations.reports.transcripts import turns_with_evidence
 from simulations.runs.models import Conversation
+from simulations.runs.transcripts import turns_with_evidence
 from tracing_ui.accounts.access import MemberRequest, get_owned
 
 

@@ -64,7 +64,8 @@ def copyable(text: str, label: str) -> dict[str, str]:
 def live(context: Any, region: str, busy: bool) -> str:
     """Attributes that keep an element fresh by polling its own page. Late spans can change even a finished one."""
     return format_html(
-        'id="{0}" data-live hx-get="{1}" hx-select="#{0}" hx-swap="outerHTML" hx-trigger="every {2}s" hx-disinherit="*"',
+        'id="{0}" data-live hx-get="{1}" hx-select="#{0}" hx-swap="outerHTML" '
+        'hx-trigger="every {2}s" hx-disinherit="*"',
         region,
         context.request.get_full_path(),
         1 if busy else 5,

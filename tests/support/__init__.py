@@ -1,0 +1,1 @@
+"""Fixtures that start real parts, and builders of test data."""

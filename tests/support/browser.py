@@ -1,0 +1,96 @@
+"""The system's Chromium, driven by Playwright."""
+
+import os
+import shutil
+import uuid
+from contextlib import ExitStack
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.inprocess import PASSWORD
+
+PATIENCE_MS = 45_000
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def launch_chromium(playwright):
+    path = os.environ.get("TEST_CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+    return playwright.chromium.launch(executable_path=path or pytest.skip("Chromium is not installed"), args=QUIET)
+
+
+def join(page, link, name, organization=None):
+    """Open an invitation, or with `organization` the set-up link, and make an account."""
+    page.goto(link)
+    if organization:
+        page.get_by_label("Organization").fill(organization)
+    page.get_by_label("Your name").fill(name)
+    page.get_by_label("Email").fill(f"{uuid.uuid4().hex[:10]}@example.com")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Create account").click()
+    expect(page.get_by_role("heading", name="Home", level=1)).to_be_visible()
+
+
+def serious_faults(page):
+    """What axe rates serious or critical, in the light theme and the dark one."""
+    faults = []
+    for theme in ("dark", "light"):
+        page.emulate_media(color_scheme=theme)
+        for fault in Axe().run(page).response["violations"]:
+            if fault["impact"] in ("serious", "critical"):
+                faults.append((theme, fault["id"], [node["html"][:200] for node in fault["nodes"][:3]]))
+    return faults
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """For one module at a time: while Playwright's event loop lives, Django refuses to use its database."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = launch_chromium(playwright)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Opens a page with cookies of its own. A script's error or a blocked resource fails the test."""
+    problems = []
+
+    def note(message):
+        # A status such as 400 or 401 is logged too, and tests bring those about on purpose.
+        if message.type == "error" and not message.text.startswith(("Failed to load resource", "Response Status")):
+            problems.append(message.text)
+
+    def open_page(**options):
+        context = chromium.new_context(**{"viewport": {"width": 1280, "height": 860}} | options)
+        stack.callback(context.close)
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("console", note)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.problems = problems
+        return page
+
+    with ExitStack() as stack:
+        yield open_page
+    assert problems == []
+
+
+@pytest.fixture
+def member_page(new_page, site):
+    """Opens a page as a new person in the site's organization."""
+
+    def open_page(name, *, owner=False):
+        page = new_page(base_url=site.url)
+        join(page, site.invitation(owner=owner), name)
+        return page
+
+    return open_page
+
+
+@pytest.fixture
+def page(member_page):
+    return member_page("Owner", owner=True)
