@@ -10,13 +10,9 @@ from simulations.runs.models import Run, Simulation
 from tracing_ui.accounts.access import MemberRequest, get_owned
 from tracing_ui.web.paging import page_of
 
-LISTED_RUNS = 20
-
 
 def _render(request: MemberRequest, simulation: Simulation | None, run: Run | None) -> HttpResponse:
-    context: dict[str, object] = {"simulation": simulation, "run": run}
-    if simulation:
-        context["runs"] = simulation.runs.order_by("-number")[:LISTED_RUNS]
+    context: dict[str, object] = {"simulation": simulation, "run": run, "is_overview": True}
     if run:
         conversations = run.conversations.select_related("snapshot").defer("snapshot__spec", "state", "details")
         context |= {"tally": tally_of(run), "page": page_of(request, conversations.order_by("position"))}
