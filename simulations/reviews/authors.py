@@ -1,0 +1,24 @@
+"""Who made a judgement. It is stored as text, so the work outlives the member or the key."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tracing_ui.accounts.models import ApiKey
+
+
+@dataclass(frozen=True)
+class Author:
+    id: str
+    name: str
+
+
+def author_of(request: Any) -> Author:
+    """The API key of a REST request that has one, and otherwise the signed-in member."""
+    if isinstance(key := getattr(request, "auth", None), ApiKey):
+        return Author(f"key:{key.pk}", key.name)
+    return Author(f"member:{request.user.pk}", request.user.name)
+
+
+def file_author(name: str) -> Author:
+    """Whom an imported file names, or the file itself."""
+    return Author(f"file:{name[:200]}", name[:200])
