@@ -1,0 +1,53 @@
+"""Whether a run lets a change through. Like a verdict, it passes or fails only if the unseen could not alter that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from simulations.assertions.verdicts import Result
+
+EXIT_CODES: dict[Result, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+@dataclass(frozen=True)
+class Decision:
+    result: Result
+    reason: str
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.result]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def decide(summary: Mapping[str, Any], threshold: Fraction, changes: Sequence[Mapping[str, Any]] = ()) -> Decision:
+    """`summary` is a run's, and `changes` the scenarios of its comparison with a baseline, as the API gives them."""
+    passed, failed, unknown = summary["passed"], summary["failed"], summary["inconclusive"]
+    total = passed + failed + unknown
+    asked = f"the {float(threshold * 100):g}% asked for"
+    if regressed := sum(change["status"] == "regressed" for change in changes):
+        return Decision("fail", f"{counted(regressed, 'scenario')} regressed.")
+    if passed + unknown < threshold * total:
+        below = "" if threshold == 1 else f", so the pass rate is below {asked}"
+        return Decision("fail", f"{failed:,} of {counted(total, 'conversation')} failed{below}.")
+    if not passed + failed:
+        return Decision("inconclusive", "No conversation passed or failed.")
+    if passed < threshold * total:
+        reason = f"{counted(unknown, 'inconclusive conversation')} could put the pass rate below {asked}."
+        return Decision("inconclusive", reason)
+    if hidden := sum(_could_have_regressed(change) for change in changes):
+        return Decision(
+            "inconclusive", f"{counted(hidden, 'scenario')} passed in the baseline and cannot be judged now."
+        )
+    if changes and all(change["status"] == "not_comparable" for change in changes):
+        return Decision("inconclusive", "No scenario could be compared with the baseline.")
+    return Decision("pass", f"{passed:,} of {counted(total, 'conversation')} passed.")
+
+
+def _could_have_regressed(change: Mapping[str, Any]) -> bool:
+    before, after = change["before"], change["after"]
+    return bool(before["passed"] and after["inconclusive"] and not after["passed"] + after["failed"])

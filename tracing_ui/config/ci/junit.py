@@ -1,0 +1,30 @@
+"""A run as JUnit XML: one test a conversation, and one a regression. An inconclusive conversation is an error."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tracing_ui.config.ci.outcome import Outcome, printable
+
+TAGS = {"fail": "failure", "regressed": "failure", "inconclusive": "error"}
+
+
+def _case(suite: Element, name: str, status: str, reason: str, link: str) -> None:
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name)
+    if tag := TAGS.get(status):
+        SubElement(case, tag, type=status, message=printable(reason)).text = f"{printable(reason)}\n{link}"
+    SubElement(case, "system-out").text = link
+
+
+def junit_xml(outcome: Outcome) -> bytes:
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", name=printable(outcome.run["name"]), timestamp=outcome.run["created_at"][:19])
+    for row in outcome.conversations:
+        _case(suite, outcome.title(row), row["verdict"] or "inconclusive", row["reason"], outcome.link(row))
+    for change in outcome.changes:
+        if change["status"] == "regressed":
+            name = f"{printable(change['name'])}, against the baseline"
+            _case(suite, name, "regressed", change["reason"], outcome.link(change))
+    for counter, path in (("tests", "*"), ("failures", "*/failure"), ("errors", "*/error")):
+        root.attrib[counter] = suite.attrib[counter] = str(len(suite.findall(path)))
+    indent(root)
+    xml: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+    return xml

@@ -1,0 +1,55 @@
+"""Finding what to run and what to compare it with, before anything starts."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from simulations.scenarios.files import MAX_BYTES, InvalidFile, read_suite
+from tracing_ui.config.ci.client import CouldNotRun, NotFound, Server
+
+RUN_ID = re.compile(r"(?:^|/runs/)([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:$|[/?#])", re.IGNORECASE)
+NAMES_SHOWN = 10
+
+
+def find_simulation(server: Server, name: str) -> str:
+    ids = {simulation["name"]: str(simulation["id"]) for simulation in server.every("simulations/")}
+    if found := ids.get(name.strip()):
+        return found
+    others = f"The newest are: {', '.join(list(ids)[:NAMES_SHOWN])}." if ids else "It has none yet."
+    raise CouldNotRun(f"This key's organization has no simulation named {name!r}. {others}")
+
+
+def upload_suite(server: Server, path: Path, name: str | None) -> str:
+    """The file is read here, so that its ${VARIABLES} come from this job's environment."""
+    try:
+        with path.open("rb") as file:
+            suite = read_suite(file.read(MAX_BYTES + 1), path.name)
+    except (InvalidFile, OSError) as error:
+        raise CouldNotRun(str(error)) from None
+    for warning in suite.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    body = {
+        "agent": suite.agent,
+        "scenarios": [spec.as_json() for spec in suite.scenarios],
+        "simulation": suite.simulation | ({"name": name} if name else {}),
+    }
+    return str(server.post("suites/", body)["simulation"])
+
+
+def find_baseline(server: Server, simulation: str, wanted: str) -> Any:
+    """By id or address; or the simulation's newest finished run with that label; or, for `latest`, with any."""
+    if match := RUN_ID.search(wanted):
+        try:
+            run = server.get(f"runs/{match[1]}/")
+        except NotFound:
+            raise CouldNotRun(f"The baseline {match[1]} is no run of this key's organization.") from None
+        if run["status"] != "finished":
+            raise CouldNotRun(f"A baseline must have finished, and this one is {run['status']}.")
+        return run
+    label = {} if wanted == "latest" else {"label": wanted}
+    if runs := server.get("runs/", simulation=simulation, status="finished", page_size=1, **label)["results"]:
+        return runs[0]
+    which = f" labelled {wanted!r}" if label else ""
+    raise CouldNotRun(f"The simulation has no finished run{which} to compare with. Run it once without --baseline.")
