@@ -17,6 +17,7 @@ from tracing_ui.accounts.keys import issue_key
 from tracing_ui.accounts.models import Membership, Organization, Role, User
 from tracing_ui.background.queues import sweeping
 from tracing_ui.config.celery import app
+from tracing_ui.web.rates import limiter
 
 PASSWORD = "a long password"
 
@@ -85,6 +86,7 @@ class Worker:
 @pytest.fixture
 def worker(db, monkeypatch):
     app.loader.import_default_modules()
+    limiter().storage.reset()
     with time_machine.travel(now()) as clock:
         worker = Worker(clock)
         monkeypatch.setattr(app, "send_task", worker.receive)

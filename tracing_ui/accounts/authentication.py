@@ -47,3 +47,15 @@ class InOrganization(permissions.BasePermission):
         elif memberships := memberships_of(request):
             request.organization = memberships[0].organization
         return hasattr(request, "organization")
+
+
+class OwnerWrites(InOrganization):
+    """For settings. Only Owners make keys, so a key may change them too."""
+
+    message = "Only an Owner of this organization can do this."
+
+    def has_permission(self, request: Any, view: Any) -> bool:
+        if not super().has_permission(request, view):
+            return False
+        reads = request.method in permissions.SAFE_METHODS
+        return reads or isinstance(request.auth, ApiKey) or memberships_of(request)[0].is_owner

@@ -5,14 +5,14 @@ from typing import Any
 from django.contrib import messages
 from django.db.models import RestrictedError
 from django.forms import ModelForm
-from django.http import HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from tracing_ui.accounts.access import MemberRequest
 from tracing_ui.db.transactions import write_transaction
 
 
-def posted(request: MemberRequest) -> Any:
+def posted(request: HttpRequest) -> Any:
     """The data to bind a form to: none until it has been sent."""
     return request.POST if request.method == "POST" else None
 

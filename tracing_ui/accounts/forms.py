@@ -3,24 +3,60 @@ from typing import Any
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.password_validation import validate_password
+from django.http import HttpRequest
 
 from tracing_ui.accounts.models import Membership, OneTimeLink, Organization, Role, User
+from tracing_ui.accounts.throttling import password_try
+from tracing_ui.web.forms import LinesField
 
 
 class SignInForm(AuthenticationForm):
     error_messages = {**AuthenticationForm.error_messages, "invalid_login": "That email and password do not match."}
+
+    def clean(self) -> dict[str, Any]:
+        assert self.request
+        if self.errors:
+            return self.cleaned_data
+        with password_try(self.request, self.cleaned_data["username"]):
+            return super().clean()
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        invited = "/join/" in self.data.get("next", "")
+        if not invited and not user.memberships.exists():
+            raise forms.ValidationError("This account belongs to no organization. Ask an Owner for an invitation.")
+
+
+class NewPasswordField(forms.CharField):
+    def __init__(self, **options: Any) -> None:
+        widget = forms.PasswordInput({"autocomplete": "new-password"})
+        help_text = "At least 8 characters."
+        super().__init__(strip=False, validators=[validate_password], widget=widget, help_text=help_text, **options)
+
+
+class PasswordForm(forms.Form):
+    current = forms.CharField(
+        label="Current password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+    password = NewPasswordField(label="New password")
+
+    def __init__(self, request: HttpRequest, data: Any, current_of: User | None = None) -> None:
+        super().__init__(data)
+        self.request, self.user = request, current_of
+        if not current_of or not current_of.has_usable_password():
+            del self.fields["current"]
+
+    def clean_current(self) -> None:
+        assert self.user
+        with password_try(self.request, self.user.email):
+            if not self.user.check_password(self.cleaned_data["current"]):
+                raise forms.ValidationError("That is not your current password.")
 
 
 class JoinForm(forms.Form):
     organization = forms.CharField(max_length=100, help_text="Your team or company. It owns agents, traces and runs.")
     name = forms.CharField(label="Your name", max_length=100, widget=forms.TextInput({"autocomplete": "name"}))
     email = forms.EmailField(max_length=254, widget=forms.EmailInput({"autocomplete": "username"}))
-    password = forms.CharField(
-        strip=False,
-        validators=[validate_password],
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="At least 8 characters.",
-    )
+    password = NewPasswordField()
 
     def __init__(self, link: OneTimeLink, data: Any) -> None:
         # `callsheet create-key` may have made the organization before anyone signed in.
@@ -55,7 +91,30 @@ class KeyForm(forms.Form):
     )
 
 
-class InviteForm(forms.Form):
+class RoleForm(forms.Form):
     role = forms.ChoiceField(
         choices=Role, initial=Role.MEMBER, help_text="Owners also manage keys, members and settings."
     )
+
+
+class DataForm(forms.ModelForm[Organization]):
+    masked_keys = LinesField(
+        label="Masked keys",
+        required=False,
+        rows=4,
+        placeholder="authorization\npassword",
+        help_text="Key names, one a line, in any letter case. From now on their values are replaced before storage, "
+        "in span attributes and inside JSON arguments and results.",
+    )
+
+    class Meta:
+        model = Organization
+        fields = ["masked_keys", "retention_days"]
+        labels = {"retention_days": "Keep spans for (days)"}
+        help_texts = {
+            "retention_days": "Older spans are deleted for good. Transcripts, tool calls, verdicts and annotations "
+            "stay. Empty keeps everything."
+        }
+
+    def clean_masked_keys(self) -> list[str]:
+        return [key for line in self.cleaned_data["masked_keys"] for key in line.split(",")]

@@ -42,6 +42,11 @@ def sign_in_link(user: User, destination: str) -> str:
     return _issue(Purpose.SIGN_IN, "enter", user=user, destination=destination)
 
 
+def reset_link(user: User, organization: Organization | None = None) -> str:
+    """`organization` is that of the Owner who asks. With none, it is the operator who does."""
+    return _issue(Purpose.RESET, "password-reset", user=user, organization=organization)
+
+
 def open_links() -> QuerySet[OneTimeLink]:
     return OneTimeLink.objects.filter(expires_at__gt=now())
 

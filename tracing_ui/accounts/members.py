@@ -1,7 +1,9 @@
 """Who belongs to an organization."""
 
+from django.core.exceptions import ValidationError
+
 from tracing_ui.accounts.links import use_link
-from tracing_ui.accounts.models import Membership, OneTimeLink, Organization, User
+from tracing_ui.accounts.models import Membership, OneTimeLink, Organization, Role, User
 from tracing_ui.db.transactions import write_transaction
 
 
@@ -17,3 +19,42 @@ def join(link: OneTimeLink, user: User, organization_name: str = "") -> Membersh
         user.save()
         organization = link.organization or organization_named(organization_name)
         return Membership.objects.get_or_create(organization=organization, user=user, defaults={"role": link.role})[0]
+
+
+def _step_down(membership: Membership) -> None:
+    # The lock keeps two Owners from removing each other at the same moment.
+    organization = Organization.objects.select_for_update(no_key=True).get(pk=membership.organization_id)
+    if not Membership.objects.filter(organization=organization, role=Role.OWNER).exclude(pk=membership.pk).exists():
+        raise ValidationError("An organization needs an Owner. Make someone else one first.")
+    if membership.is_owner:
+        # They may have kept a link that would let them back in.
+        OneTimeLink.objects.filter(organization=organization).delete()
+
+
+def remove_member(membership: Membership) -> None:
+    """Their account and annotations stay."""
+    with write_transaction():
+        _step_down(membership)
+        membership.delete()
+
+
+def change_role(membership: Membership, role: str) -> None:
+    with write_transaction():
+        if role != Role.OWNER:
+            _step_down(membership)
+        Membership.objects.filter(pk=membership.pk).update(role=role)
+
+
+def may_reset(organization: Organization, user: User) -> bool:
+    """Whoever holds a reset link can become that person, so an Owner gets none for someone with other organizations."""
+    return list(user.memberships.values_list("organization", flat=True)) == [organization.pk]
+
+
+def set_password(user: User, password: str, link: OneTimeLink | None = None) -> None:
+    """Ends the user's other sign-ins, and every link that would let someone in as them."""
+    user.set_password(password)
+    with write_transaction():
+        if link:
+            use_link(link)
+        user.save(update_fields=["password"])
+        OneTimeLink.objects.filter(user=user).delete()

@@ -1,17 +1,31 @@
 import uuid
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.timezone import now
 
 from tracing_ui.db.fields import ValueField
 
+MAX_MASKED_KEYS, MAX_KEY_LENGTH = 100, 100
+
 
 class Organization(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=100, unique=True)
-    masked_keys = ValueField(default=list)
+    masked_keys = ValueField(default=list, blank=True)
+    # Null keeps spans for good.
+    retention_days = models.PositiveSmallIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(3650)]
+    )
     created_at = models.DateTimeField(default=now, editable=False)
+
+    def clean(self) -> None:
+        self.masked_keys = list(dict.fromkeys(key.strip().lower() for key in self.masked_keys if key.strip()))
+        if len(self.masked_keys) > MAX_MASKED_KEYS or any(len(key) > MAX_KEY_LENGTH for key in self.masked_keys):
+            message = f"List at most {MAX_MASKED_KEYS} names of up to {MAX_KEY_LENGTH} characters."
+            raise ValidationError({"masked_keys": message})
 
 
 class Owned(models.Model):
@@ -71,6 +85,7 @@ class OneTimeLink(models.Model):
         SETUP = "setup"
         INVITE = "invite"
         SIGN_IN = "sign_in"
+        RESET = "reset"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     purpose = models.CharField(max_length=10, choices=Purpose)

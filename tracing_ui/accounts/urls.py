@@ -1,7 +1,8 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from tracing_ui.accounts.pages import entry, keys, members
+from tracing_ui.accounts.api import OrganizationView
+from tracing_ui.accounts.pages import data, entry, keys, members, passwords
 
 urlpatterns = [
     path("sign-in/", entry.SignIn.as_view(), name="sign-in"),
@@ -14,4 +15,11 @@ urlpatterns = [
     path("settings/members/", members.member_list, name="members"),
     path("settings/members/invite/", members.invite, name="invite"),
     path("settings/invitations/<uuid:pk>/withdraw/", members.withdraw_invitation, name="invitation-withdraw"),
+    path("settings/members/<uuid:pk>/remove/", members.remove, name="member-remove"),
+    path("settings/members/<uuid:pk>/role/", members.set_role, name="member-role"),
+    path("settings/members/<uuid:pk>/reset/", members.reset_password, name="member-reset"),
+    path("settings/password/", passwords.change, name="password"),
+    path("settings/data/", data.data_settings, name="data-settings"),
+    path("reset/<slug:token>/", passwords.reset, name="password-reset"),
 ]
+api_patterns = [path("organization/", OrganizationView.as_view(), name="organization")]

@@ -89,7 +89,8 @@ def _scalar(name: str, kind: str, value: Any, depth: int) -> Any:
     if name in ENUMS and isinstance(value, str) and not value.isdigit():
         word = value.rpartition("_")[2].lower()
         return ENUMS[name].index(word) if word in ENUMS[name] else 0
-    return _from_base64(value) if name == "bytes_value" else SCALARS.get(kind, _integer)(value)
+    convert: Callable[[Any], Any] = _from_base64 if name == "bytes_value" else SCALARS.get(kind, _integer)
+    return convert(value)
 
 
 def _span(source: Any) -> bytes:

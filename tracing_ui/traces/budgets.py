@@ -3,14 +3,13 @@
 import logging
 import math
 import time
-from functools import cache
 from uuid import UUID
 
 from django.conf import settings
 from limits import RateLimitItemPerMinute
 from limits.errors import StorageError
-from limits.storage import storage_from_string
-from limits.strategies import FixedWindowRateLimiter
+
+from tracing_ui.web import rates
 
 logger = logging.getLogger(__name__)
 
@@ -18,17 +17,9 @@ SIMULATION = "simulation"
 OTHER = "other"
 
 
-@cache
-def _limiter() -> FixedWindowRateLimiter:
-    options = {"socket_connect_timeout": 1, "socket_timeout": 1} if settings.REDIS_URL else {}
-    return FixedWindowRateLimiter(
-        storage_from_string(settings.REDIS_URL or "memory://", wrap_exceptions=True, **options)
-    )
-
-
 def spend(organization_id: UUID, budget: str, size: int) -> int | None:
     """Charge one request of `size` bytes. If the budget cannot bear it, return the seconds until it is renewed."""
-    limiter = _limiter()
+    limiter = rates.limiter()
     # A request larger than a minute's budget takes all of it, or no retry could ever succeed.
     charges = [
         (RateLimitItemPerMinute(settings.INGEST_REQUESTS_PER_MINUTE), "requests", 1),

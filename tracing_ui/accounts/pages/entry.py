@@ -5,7 +5,9 @@ from uuid import UUID
 
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView
+from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_POST
@@ -15,6 +17,7 @@ from tracing_ui.accounts.access import CHOSEN_ORGANIZATION, MemberRequest
 from tracing_ui.accounts.forms import JoinForm, SignInForm
 from tracing_ui.accounts.links import Purpose, find_link, needs_first_owner, use_link
 from tracing_ui.accounts.models import User
+from tracing_ui.accounts.throttling import THROTTLED
 from tracing_ui.web.errors import error_response
 
 PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
@@ -27,8 +30,14 @@ class SignIn(LoginView):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         return super().get_context_data(needs_first_owner=needs_first_owner(), **context)
 
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        response = super().form_invalid(form)
+        if form.has_error(NON_FIELD_ERRORS, THROTTLED):
+            response.status_code = 429
+        return response
 
-def _spent(request: HttpRequest) -> HttpResponse:
+
+def spent_link(request: HttpRequest) -> HttpResponse:
     detail = (
         "It was used already or has expired. Ask an Owner for another, or start Callsheet again if it printed this one."
     )
@@ -38,7 +47,7 @@ def _spent(request: HttpRequest) -> HttpResponse:
 @login_not_required
 def join(request: HttpRequest, token: str) -> HttpResponse:
     if not (link := find_link(token, Purpose.SETUP, Purpose.INVITE)):
-        return _spent(request)
+        return spent_link(request)
     member = request.user if link.organization and isinstance(request.user, User) else None
     form = JoinForm(link, request.POST if request.method == "POST" else None)
     if request.method == "POST" and (member or form.is_valid()):
@@ -54,7 +63,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 @require_GET
 def enter(request: HttpRequest, token: str) -> HttpResponse:
     if not (link := find_link(token, Purpose.SIGN_IN)):
-        return _spent(request)
+        return spent_link(request)
     use_link(link)
     login(request, link.user, PASSWORD_BACKEND)
     return redirect(link.destination)

@@ -1,0 +1,15 @@
+"""The counters behind rate limits: in Redis where there is one, so that they hold across web processes."""
+
+from functools import cache
+
+from django.conf import settings
+from limits.storage import storage_from_string
+from limits.strategies import FixedWindowRateLimiter
+
+
+@cache
+def limiter() -> FixedWindowRateLimiter:
+    """Its methods raise `limits.errors.StorageError` while Redis is away."""
+    options = {"socket_connect_timeout": 1, "socket_timeout": 1} if settings.REDIS_URL else {}
+    storage = storage_from_string(settings.REDIS_URL or "memory://", wrap_exceptions=True, **options)
+    return FixedWindowRateLimiter(storage)
