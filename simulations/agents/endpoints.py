@@ -18,13 +18,14 @@ def snapshot_of(agent: Agent) -> dict[str, Any]:
 
 def endpoint_of(agent: Agent, snapshot: Mapping[str, Any]) -> Endpoint:
     try:
-        headers = agent.headers_for(snapshot["url"])
+        origin, headers = agent.stored_headers()
     except SecretUnreadable as error:
         raise AgentError(str(error)) from None
     return Endpoint(
         kind=snapshot["kind"],
         url=snapshot["url"],
         headers=headers,
+        headers_origin=origin,
         body=snapshot["body"],
         options=snapshot["options"],
         timeout_seconds=snapshot["timeout_seconds"],

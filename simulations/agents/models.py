@@ -6,14 +6,18 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models import Q
 from django.urls import reverse
 
 from simulations.agents.connectors import CONNECTORS
 from simulations.outbound.policy import validate_url
 from tracing_ui.accounts.models import Owned
-from tracing_ui.db.fields import SecretUnreadable, ValueField, decrypt, encrypt
+from tracing_ui.db.fields import AnyTextField, SecretUnreadable, ValueField, decrypt, encrypt
 from tracing_ui.traces.captures import DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS
+from tracing_ui.traces.models import Capture
 
+MAX_TOOLS = 1000
+MAX_TOOL_NAME = 300
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 WAIT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(MAX_WAIT_SECONDS)]
@@ -66,26 +70,82 @@ class Agent(Owned):
     def clean(self) -> None:
         if not isinstance(self.body, dict):
             raise ValidationError({"body": "Give a JSON object."})
-        if self.kind == self.Kind.FUTURE_AGI:
+        self.destructive_tools = sorted(set(self.destructive_tools))
+        if not (connector := CONNECTORS.get(self.kind)):
             return
         if not self.url:
             raise ValidationError({"url": "Give the full address of the agent's endpoint."})
         try:
-            self.options = CONNECTORS[self.kind].clean_options(self.options)
+            self.options = connector.clean_options(self.options)
         except ValueError as error:
             raise ValidationError({"options": str(error)}) from None
+        if fault := connector.body_fault(self.body):
+            raise ValidationError({"body": fault})
 
     def set_headers(self, headers: Mapping[str, str]) -> None:
         """Set `url` first: the headers are only ever sent to its origin."""
         self.sealed_headers = encrypt({"origin": origin_of(self.url), "headers": dict(headers)}) if headers else ""
 
-    def headers_for(self, url: str) -> dict[str, str]:
+    def stored_headers(self) -> tuple[str, dict[str, str]]:
+        """The origin that the headers were entered for, and the headers."""
         sealed: dict[str, Any] = decrypt(self.sealed_headers) if self.sealed_headers else {}
-        return dict(sealed["headers"]) if sealed.get("origin") == origin_of(url) else {}
+        return sealed.get("origin", ""), sealed.get("headers", {})
 
     @property
     def header_names(self) -> list[str]:
+        """Those that are sent to the agent's endpoint."""
         try:
-            return list(self.headers_for(self.url))
+            origin, headers = self.stored_headers()
         except SecretUnreadable:
             return []
+        return list(headers) if origin == origin_of(self.url) else []
+
+    @property
+    def takes_messages(self) -> bool:
+        """Future AGI's client has no endpoint: it fetches its messages itself."""
+        return self.kind in CONNECTORS
+
+
+class Tool(Owned):
+    """A tool that the agent was seen to call, or to offer to its model."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="tools", db_index=False)
+    name = models.CharField(max_length=MAX_TOOL_NAME)
+    # The first turn that called it, in the latest run that did. A tracing check is no run.
+    called_in = models.ForeignKey(Capture, models.SET_NULL, null=True, related_name="+")
+    called_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "name"], name="one_tool_a_name")]
+
+
+class TracingCheck(Owned):
+    """One message to an agent, and what its traces showed."""
+
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        SENDING = "sending"
+        LISTENING = "listening"
+        DONE = "done"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="tracing_checks")
+    message = AnyTextField()
+    # The one that was chosen, until spans show which it is.
+    framework = models.CharField(max_length=40, default="")
+    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
+    # When the sweep steps in.
+    due_at = models.DateTimeField()
+    capture = models.OneToOneField(Capture, models.SET_NULL, null=True, related_name="+")
+    reply = AnyTextField(null=True)
+    error = AnyTextField(default="")
+    steps = ValueField(default=list)
+    # The wait that it made the agent's default.
+    wait_seconds = models.PositiveSmallIntegerField(null=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["due_at"], condition=~Q(status="done"), name="open_tracing_checks")]
+
+    @property
+    def is_busy(self) -> bool:
+        return self.status != self.Status.DONE

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from simulations.agents.connectors import a2a, chat_completions, custom_http
-from simulations.agents.connectors.exchange import AgentError, Endpoint, Prompt, Reply
+from simulations.agents.connectors.exchange import AgentError, Endpoint, Exchange, Prompt, Reply
 from simulations.agents.connectors.line import Line
 from simulations.outbound.guard import check_url
 
 
 class Connector(Protocol):
-    LABEL: str
-
     def clean_options(self, raw: Any) -> dict[str, Any]: ...
+
+    def body_fault(self, body: Mapping[str, Any]) -> str | None: ...
 
     def send(self, line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply: ...
 
@@ -34,11 +34,15 @@ def send(endpoint: Endpoint, prompt: Prompt) -> Reply:
         options = connector.clean_options(endpoint.options)
     except ValueError as error:
         raise AgentError(str(error)) from None
+    if fault := connector.body_fault(endpoint.body):
+        raise AgentError(fault)
     line = Line(endpoint, prompt)
     return replace(connector.send(line, prompt, options), exchange=line.exchange)
 
 
-def call_setup(endpoint: Endpoint, setup_url: str, conversation_id: str, variables: Mapping[str, Any]) -> None:
+def call_setup(
+    endpoint: Endpoint, setup_url: str, conversation_id: str, variables: Mapping[str, Any]
+) -> Exchange | None:
     """Posts the conversation id and the variables. Raises AgentError, although the failure is not the agent's."""
     line = Line(endpoint, Prompt("", conversation_id=conversation_id, variables=variables))
     try:
@@ -47,3 +51,4 @@ def call_setup(endpoint: Endpoint, setup_url: str, conversation_id: str, variabl
         line.call("POST", setup_url, {"conversation_id": conversation_id, "variables": dict(variables)})
     except (AgentError, ValueError) as error:
         raise AgentError(f"The set-up call failed. {error}", line.exchange) from None
+    return line.exchange

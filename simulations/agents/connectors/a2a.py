@@ -1,6 +1,7 @@
 """An agent that speaks A2A 1.0 or 0.3 over JSON-RPC."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 from uuid import uuid4
@@ -16,7 +17,6 @@ from simulations.agents.connectors.reported import blocks
 from simulations.agents.variables import fill
 from tracing_ui.dialects.values import as_object, dig, pick
 
-LABEL = "A2A"
 _CARD_PATH = "/.well-known/agent-card.json"
 _METHODS = {"1.0": ("SendMessage", "GetTask"), "0.3": ("message/send", "tasks/get")}
 # Invalid request, unknown method and unsupported version: the agent never saw the message.
@@ -30,6 +30,11 @@ class Options(msgspec.Struct):
 
 def clean_options(raw: Any) -> dict[str, Any]:
     return cleaned(raw, Options)
+
+
+def body_fault(body: Mapping[str, Any]) -> str | None:
+    """Any object will do as metadata."""
+    return None
 
 
 def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:

@@ -1,5 +1,6 @@
 """An agent that takes a POST in the chat-completions shape."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -12,8 +13,6 @@ from simulations.agents.connectors.reported import Pairing, blocks, requests_in,
 from simulations.agents.variables import fill
 from simulations.outbound.http import Response
 from tracing_ui.dialects.values import parse_value
-
-LABEL = "Chat completions"
 
 
 class Options(msgspec.Struct):
@@ -31,11 +30,15 @@ def clean_options(raw: Any) -> dict[str, Any]:
     return options
 
 
+def body_fault(body: Mapping[str, Any]) -> str | None:
+    if not isinstance(body.get("messages") or [], list):
+        return "In the agent's extra body fields, messages must be a list. It goes before the conversation's own."
+    return None
+
+
 def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
     body = fill(dict(line.endpoint.body), prompt.placeholders)
     opening = body.get("messages") or []
-    if not isinstance(opening, list):
-        raise line.failure("In the agent's extra body fields, messages must be a list")
     past = prompt.past_messages if options["history"] == "whole" else []
     body["messages"] = [*opening, *past, {"role": "user", "content": prompt.message}]
     if options["session_field"]:

@@ -1,5 +1,6 @@
 """An agent with an HTTP API of its own: a JSON template for the request, and JSONPaths into the reply."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jsonpath_rfc9535 as jsonpath
@@ -14,7 +15,6 @@ from simulations.agents.variables import fill, names_in
 from tracing_ui.dialects.calls import Call
 from tracing_ui.dialects.values import as_text, parse_value
 
-LABEL = "Custom HTTP"
 DEFAULT_BODY = {"message": "{{message}}", "history": "{{history}}", "conversation_id": "{{conversation_id}}"}
 MAX_PATH_CHARS = 500
 
@@ -40,10 +40,14 @@ def clean_options(raw: Any) -> dict[str, Any]:
     return options
 
 
+def body_fault(body: Mapping[str, Any]) -> str | None:
+    if body and not names_in(dict(body)) & {"message", "messages"}:
+        return "The agent's body template has no {{message}}, so the agent would never hear the user."
+    return None
+
+
 def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
     template = dict(line.endpoint.body) or DEFAULT_BODY
-    if not names_in(template) & {"message", "messages"}:
-        raise line.failure("The agent's body template has no {{message}}, so the agent would never hear the user")
     response = line.post(fill(template, prompt.placeholders))
     events = events_in(response)
     body = parse_value(response.text) if events is None else events
@@ -75,9 +79,8 @@ def _report(line: Line, path: str, body: Any) -> tuple[tuple[Call, ...] | None, 
     try:
         if all(map(is_trace, found)):
             traces = [read_trace(value) for value in found]
-            return tuple(call for trace in traces for call in trace.calls), traces[0].details if len(
-                traces
-            ) == 1 else {}
+            details = traces[0].details if len(traces) == 1 else {}
+            return tuple(call for trace in traces for call in trace.calls), details
         return calls_in(found[0] if len(found) == 1 else found), {}
     except (ValueError, msgspec.ValidationError) as error:
         raise line.failure(f"The tool calls at {path} cannot be read", str(error)) from None

@@ -18,6 +18,8 @@ class Endpoint:
     timeout_seconds: float
     max_reply_bytes: int
     policy: Policy
+    # The only origin that is sent `headers`, where it is not that of `url`.
+    headers_origin: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,7 +47,7 @@ class Line:
     ) -> Response:
         """Raises AgentError unless the status is 2xx. Only the request that carries the message should be traced."""
         endpoint, started = self.endpoint, time.monotonic()
-        stored = self._stored if origin_of(url) == origin_of(endpoint.url) else {}
+        stored = self._stored if origin_of(url) == origin_of(endpoint.headers_origin or endpoint.url) else {}
         queried = [pair.partition("=")[2] for pair in url.partition("?")[2].split("&")]
         self._secrets += [*queried, *map(unquote_plus, queried)]
         own = {"Accept": "application/json, text/event-stream, */*", "Content-Type": "application/json"}
