@@ -1,3 +1,21 @@
-from django.urls import URLPattern
+from django.urls import path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from simulations.reviews.api.judgements import Annotations, Decisions, Overrules, Resolutions
+from simulations.reviews.api.labels import Labels
+from simulations.reviews.pages import labels
+
+urlpatterns = [
+    path("settings/labels/", labels.label_list, name="label-settings"),
+    path("settings/labels/new/", labels.label_edit, name="label-new"),
+    path("settings/labels/<uuid:pk>/", labels.label_edit, name="label-edit"),
+    path("settings/labels/<uuid:pk>/delete/", labels.label_delete, name="label-delete"),
+]
+
+router = SimpleRouter()
+router.register("annotations", Annotations)
+router.register("decisions", Decisions)
+router.register("overrules", Overrules)
+router.register("resolutions", Resolutions)
+router.register("labels", Labels)
+api_patterns = router.urls

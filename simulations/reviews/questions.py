@@ -1,0 +1,147 @@
+"""Reads judgements as answers to questions, and says where the reviewers stand on each.
+
+An Owner's resolution settles a question. Otherwise the answer with the most votes stands, and a tie has no answer.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from simulations.reviews.judgements import Judgements
+from simulations.reviews.labels import KINDS, USERS_FAULT
+from simulations.reviews.models import Annotation, Judgement, Overrule, Resolution
+
+ANNOTATION, VERDICT = "annotation", "verdict"
+YES, NO = "yes", "no"
+RIGHT, WRONG, UNSURE = Annotation.Verdict.values
+
+ANSWERS: dict[str, list[str]] = {
+    ANNOTATION: Annotation.Verdict.values,
+    VERDICT: Overrule.Verdict.values,
+    USERS_FAULT: [YES, NO],
+    **{kind: [YES, NO] for kind in KINDS},
+}
+WORDING = {
+    ANNOTATION: "Right or wrong?",
+    VERDICT: "Which verdict?",
+    USERS_FAULT: "The simulated user's fault?",
+    **{kind: f"{title}?" for kind, title in KINDS.items()},
+}
+
+
+@dataclass(frozen=True)
+class Vote:
+    answer: str
+    row: Judgement
+    # Follows from the call's being right, and was not said of this topic itself.
+    implied: bool = False
+
+
+@dataclass
+class Question:
+    """One topic about one conversation, turn or call."""
+
+    topic: str
+    # Any judgement about that thing.
+    about: Judgement
+    by_author: dict[str, Vote] = field(default_factory=dict)
+    resolution: Resolution | None = None
+
+    @property
+    def votes(self) -> list[Vote]:
+        return list(self.by_author.values())
+
+    @property
+    def wording(self) -> str:
+        return WORDING[self.topic]
+
+    @property
+    def choices(self) -> list[str]:
+        return ANSWERS[self.topic]
+
+    @property
+    def answer(self) -> str | None:
+        if self.resolution:
+            return self.resolution.answer
+        ranked = Counter(vote.answer for vote in self.votes if vote.answer != UNSURE).most_common(2)
+        return ranked[0][0] if len(ranked) == 1 or (ranked and ranked[0][1] > ranked[1][1]) else None
+
+    @property
+    def is_disputed(self) -> bool:
+        """One who calls a call right and one who gives it a label differ once, not once more for the label."""
+        answers = {vote.answer for vote in self.votes}
+        stated = [vote for vote in self.votes if not vote.implied]
+        if all(isinstance(vote.row, Annotation) for vote in stated):
+            answers = {vote.answer for vote in stated}
+        return len(answers) > 1
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_disputed and not self.resolution
+
+
+class Questions(dict[tuple[UUID, str], Question]):
+    """By target and topic."""
+
+    def _at(self, target: UUID, topic: str, about: Judgement) -> Question:
+        if (target, topic) not in self:
+            self[target, topic] = Question(topic, about)
+        return self[target, topic]
+
+    def vote(self, topic: str, answer: str, row: Judgement, *, implied: bool = False) -> None:
+        """Replaces the author's earlier vote."""
+        self._at(row.target_id, topic, row).by_author[row.author_id] = Vote(answer, row, implied)
+
+    def answer(self, target: UUID, topic: str) -> str | None:
+        return self[target, topic].answer if (target, topic) in self else None
+
+    def about(self, topic: str) -> list[Question]:
+        return [question for question in self.values() if question.topic == topic]
+
+
+def _in_order(rows: Iterable[Any]) -> list[Any]:
+    """Where two calls became one, an author has spoken twice of it, and the later word counts."""
+    return sorted(rows, key=lambda row: row.updated_at)
+
+
+def _read_kinds(questions: Questions, annotated: Question) -> None:
+    """A call that is wrong, with no kind named, says nothing of any kind."""
+    settled = annotated.resolution.answer if annotated.resolution else None
+    for vote in annotated.votes:
+        named = KINDS.keys() & getattr(vote.row, "labels", ())
+        for kind in KINDS:
+            if settled == RIGHT or (vote.answer == RIGHT and settled is None):
+                questions.vote(kind, NO, vote.row, implied=True)
+            elif vote.answer == WRONG and named and settled != UNSURE:
+                questions.vote(kind, YES if kind in named else NO, vote.row)
+
+
+def _read_blame(questions: Questions, annotations: list[Annotation]) -> None:
+    """The label counts wherever in the conversation it stands. Calling the whole wrong without it blames the agent."""
+    votes = defaultdict[UUID, dict[str, Vote]](dict)
+    for row in annotations:
+        if USERS_FAULT in row.labels:
+            votes[row.conversation_id][row.author_id] = Vote(YES, row)
+        elif row.verdict == WRONG and row.target == "conversation":
+            votes[row.conversation_id].setdefault(row.author_id, Vote(NO, row))
+    for conversation, by_author in votes.items():
+        questions[conversation, USERS_FAULT] = Question(USERS_FAULT, Overrule(conversation_id=conversation), by_author)
+
+
+def questions_of(judgements: Judgements) -> Questions:
+    questions = Questions()
+    for annotation in _in_order(judgements.annotations):
+        questions.vote(ANNOTATION, annotation.verdict, annotation)
+    for overrule in judgements.overrules:
+        questions.vote(VERDICT, overrule.verdict, overrule)
+    _read_blame(questions, judgements.annotations)
+    for resolution in _in_order(judgements.resolutions):
+        questions._at(resolution.target_id, resolution.topic, resolution).resolution = resolution
+    for question in questions.about(ANNOTATION):
+        if question.about.tool_call_id:
+            _read_kinds(questions, question)
+    for decision in _in_order(judgements.decisions):
+        questions.vote(decision.kind, YES if decision.accepted else NO, decision)
+    return questions

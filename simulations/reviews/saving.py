@@ -1,0 +1,116 @@
+"""Writing judgements. Each is an author's one word on one thing, so saving twice leaves one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import Q, QuerySet
+from django.utils.timezone import now
+
+from simulations.reviews.authors import Author
+from simulations.reviews.judgements import Row
+from simulations.reviews.labels import KINDS, USERS_FAULT, clean_labels
+from simulations.reviews.models import Annotation, Decision, Judgement, Label, Overrule, Resolution, followed
+from simulations.reviews.questions import ANSWERS, VERDICT
+from simulations.runs.models import Conversation, Turn
+from tracing_ui.db.transactions import write_transaction
+from tracing_ui.traces.models import ToolCall
+
+
+@dataclass(frozen=True)
+class Target:
+    conversation: Conversation
+    turn: Turn | None = None
+    tool_call: ToolCall | None = None
+
+    def among(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+        """The rows about this, those on calls that it succeeded included."""
+        rows = rows.filter(conversation=self.conversation)
+        if not self.tool_call:
+            return rows.filter(turn=self.turn, tool_call=None)
+        return rows.filter(Q(tool_call=self.tool_call) | Q(tool_call__successor=self.tool_call))
+
+
+def target_of(
+    conversation: Conversation | None = None, turn: Turn | None = None, tool_call: ToolCall | None = None
+) -> Target:
+    """The narrowest of the three. A wider one may be given too, if it is the right one."""
+    if tool_call:
+        holder = Turn.objects.filter(capture=tool_call.capture_id).first() if tool_call.capture_id else None
+        if not holder:
+            raise ValidationError({"tool_call": "This call is not part of a conversation."})
+        if turn and turn != holder:
+            raise ValidationError({"tool_call": "This call is not in that turn. Give only one of the two."})
+        turn, tool_call = holder, ToolCall.objects.get(pk=followed(tool_call))
+    if turn:
+        if conversation and conversation.pk != turn.conversation_id:
+            raise ValidationError({"conversation": "That turn or call is in another conversation. Give only one."})
+        conversation = turn.conversation
+    if not conversation:
+        raise ValidationError("Give one of conversation, turn and tool_call.")
+    return Target(conversation, turn, tool_call)
+
+
+def _save(model: type[Row], target: Target, author: Author, identity: dict[str, Any], **values: Any) -> Row:
+    with write_transaction():
+        # Two saves at once take turns here.
+        Conversation.objects.select_for_update(no_key=True).only("pk").get(pk=target.conversation.pk)
+        earlier = target.among(model._default_manager.filter(**identity)).order_by("updated_at").last()
+        row = earlier or model(organization_id=target.conversation.organization_id, **vars(target), **identity)
+        for name, value in (values | {"author_id": author.id, "author_name": author.name, "updated_at": now()}).items():
+            setattr(row, name, value)
+        row.save()
+    return row
+
+
+def annotate(target: Target, author: Author, verdict: str, labels: list[str], comment: str) -> Annotation:
+    values = {"verdict": verdict, "labels": clean_labels(labels), "comment": comment}
+    return _save(Annotation, target, author, {"author_id": author.id}, **values)
+
+
+def decide(target: Target, author: Author, kind: str, accepted: bool) -> Decision:
+    return _save(Decision, target, author, {"author_id": author.id, "kind": kind}, accepted=accepted)
+
+
+def overrule(target: Target, author: Author, verdict: str, reason: str) -> Overrule:
+    return _save(Overrule, target, author, {"author_id": author.id}, verdict=verdict, reason=reason)
+
+
+def resolve(target: Target, author: Author, topic: str, answer: str, comment: str) -> Resolution:
+    if answer not in ANSWERS[topic]:
+        raise ValidationError({"answer": f"Answer one of: {', '.join(ANSWERS[topic])}."})
+    if topic in KINDS and not target.tool_call:
+        raise ValidationError({"topic": "This topic is about a tool call."})
+    if topic in (VERDICT, USERS_FAULT) and target.turn:
+        raise ValidationError({"topic": "This topic is about a whole conversation."})
+    return _save(Resolution, target, author, {"topic": topic}, answer=answer, comment=comment)
+
+
+def check_author(row: Judgement, author: Author) -> None:
+    if row.author_id != author.id:
+        raise PermissionDenied("Only its author can change or delete this.")
+
+
+def edit(annotation: Annotation, author: Author, **values: Any) -> Annotation:
+    check_author(annotation, author)
+    if "labels" in values:
+        values["labels"] = clean_labels(values["labels"])
+    with write_transaction():
+        Annotation.objects.filter(pk=annotation.pk).update(**values, author_name=author.name, updated_at=now())
+    annotation.refresh_from_db()
+    return annotation
+
+
+def save_label(label: Label) -> None:
+    """A new name reaches the annotations that carry the old one."""
+    with write_transaction():
+        label.clean()
+        before = Label.objects.filter(pk=label.pk).values_list("name", flat=True).first()
+        label.save()
+        if before in (None, label.name):
+            return
+        labelled = Annotation.objects.filter(organization=label.organization_id).exclude(labels=[]).only("labels")
+        changed = [row for row in labelled.iterator() if before in row.labels]
+        for row in changed:
+            row.labels = list(dict.fromkeys(label.name if name == before else name for name in row.labels))
+        Annotation.objects.bulk_update(changed, ["labels"], batch_size=200)
