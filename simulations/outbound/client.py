@@ -17,11 +17,19 @@ MAX_REPLY_BYTES = 4 * 1024 * 1024
 _PASSING = (408, 500, 502, 503, 504, 529)
 # Besides 400 and 422, llama.cpp and some gateways answer a response_format they cannot handle with 500 or 501.
 _REJECTED = (400, 422, 500, 501)
+_ABOUT_THE_QUESTION = (400, 413, 422)
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
 class ModelError(Exception):
     """The message is a sentence for the user, and never holds the key."""
+
+    # An answer that could not be used has still been paid for.
+    tokens: tuple[int | None, int | None] = (None, None)
+
+
+class ModelUnavailable(ModelError):
+    """The fault lies with the server or the settings, so another question would fail too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +38,10 @@ class Model:
     name: str
     api_key: str = field(repr=False)
     policy: Policy
+    # Covers every attempt at one question.
+    timeout_seconds: float = 120
+    # Why it cannot be asked at all, if it cannot.
+    fault: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +62,16 @@ def complete(
     temperature: float | None = None,
     max_tokens: int | None = None,
     seed: int | None = None,
-    timeout_seconds: float = 120,
+    timeout_seconds: float | None = None,
 ) -> Completion:
     """Raises only ModelError. The timeout covers every attempt."""
+    if model.fault:
+        raise ModelUnavailable(model.fault)
     try:
         check_url(model.base_url)
     except UrlRefused as error:
-        raise ModelError(str(error)) from None
-    deadline = Deadline(timeout_seconds)
+        raise ModelUnavailable(str(error)) from None
+    deadline = Deadline(timeout_seconds or model.timeout_seconds)
     tuning = {"temperature": temperature, "max_tokens": max_tokens, "seed": seed}
     tuning = {name: value for name, value in tuning.items() if value is not None}
     ways = _ways_to_ask([dict(message) for message in messages], schema)
@@ -70,8 +84,16 @@ def complete(
             break
     if response.status != 200:
         said = complaint(response.text, [model.api_key])
-        raise ModelError(f"The model's server answered {response.status}{f': {said}' if said else '.'}")
-    return _read(as_object(response.text), schema, model)
+        failure = ModelError if response.status in _ABOUT_THE_QUESTION else ModelUnavailable
+        raise failure(f"The model's server answered {response.status}{f': {said}' if said else '.'}")
+    body = as_object(response.text)
+    tokens = as_count(dig(body, "usage", "prompt_tokens")), as_count(dig(body, "usage", "completion_tokens"))
+    try:
+        text = _text(body, model)
+        return Completion(text, None if schema is None else _value(text, schema, model), *tokens)
+    except ModelError as error:
+        error.tokens = tokens
+        raise
 
 
 def _ways_to_ask(messages: list[dict[str, Any]], schema: Mapping[str, Any] | None) -> list[dict[str, Any]]:
@@ -110,7 +132,7 @@ def _post(model: Model, fields: dict[str, Any], deadline: Deadline) -> Response:
             response = _through_sdk(model, fields, deadline)
         except CallFailed as error:
             if not (isinstance(error, ConnectionFailed) and attempt < MAX_ATTEMPTS and pause(attempt, deadline)):
-                raise ModelError(str(error)) from None
+                raise ModelUnavailable(str(error)) from None
         else:
             if not (response.status in _PASSING and attempt < MAX_ATTEMPTS and pause(attempt, deadline, response)):
                 return response
@@ -149,12 +171,12 @@ def _through_sdk(model: Model, fields: dict[str, Any], deadline: Deadline) -> Re
     return outcomes[0]
 
 
-def _read(body: dict[str, Any], schema: Mapping[str, Any] | None, model: Model) -> Completion:
+def _text(body: dict[str, Any], model: Model) -> str:
     choice = as_object(next(iter(as_list(body.get("choices"))), None))
     if not isinstance(message := choice.get("message"), dict):
         if body.get("error"):
             raise ModelError(f"The model's server reported an error: {complaint(json.dumps(body), [model.api_key])}")
-        raise ModelError("The reply is not a chat completion. Check the base URL, which usually ends in /v1.")
+        raise ModelUnavailable("The reply is not a chat completion. Check the base URL, which usually ends in /v1.")
     if message.get("refusal") or choice.get("finish_reason") == "content_filter":
         why = complaint(str(message.get("refusal") or "its content filter stopped it."), [model.api_key])
         raise ModelError(f"The model refused to answer: {why}")
@@ -165,8 +187,7 @@ def _read(body: dict[str, Any], schema: Mapping[str, Any] | None, model: Model) 
         content = "".join(part for block in content if isinstance(part := dig(block, "text"), str))
     if not isinstance(content, str) or not (text := _THINKING.sub("", content).strip()):
         raise ModelError("The model's answer was empty.")
-    tokens = (as_count(dig(body, "usage", name)) for name in ("prompt_tokens", "completion_tokens"))
-    return Completion(text, None if schema is None else _value(text, schema, model), *tokens)
+    return text
 
 
 def _value(text: str, schema: Mapping[str, Any], model: Model) -> Any:

@@ -46,6 +46,7 @@ def schema_broken(history: History) -> str | None:
 
 
 def _offered(history: History) -> Mapping[str, Any]:
-    if history.call.round is None or history.call.round not in history.turn.offered:
+    # Round 0 stands for a call that names no round, in a file that lists one set of tools for the whole conversation.
+    if (offered := history.turn.offered.get(history.call.round or 0)) is None:
         raise CannotTell("The tools offered to the model were not recorded.")
-    return history.turn.offered[history.call.round]
+    return offered

@@ -1,0 +1,206 @@
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from simulations.runs.models import Conversation, Run
+from tracing_ui.accounts.models import Owned
+from tracing_ui.db.fields import AnyTextField, ValueField
+from tracing_ui.traces.models import ToolCall
+
+TOOL_CALL_BEHAVIOR = "tool_call_behavior"
+GOAL_COMPLETION = "goal_completion"
+BUILT_IN_METRICS = {TOOL_CALL_BEHAVIOR: "Tool call behavior", GOAL_COMPLETION: "Goal completion"}
+MAX_RUBRIC_LENGTH = 10_000
+BEST_SCORE = 5
+
+
+class Metric(Owned):
+    """A rubric by which a model scores a conversation."""
+
+    name = models.CharField(max_length=100)
+    rubric = models.TextField(validators=[MaxLengthValidator(MAX_RUBRIC_LENGTH)])
+    pass_score = models.PositiveSmallIntegerField(
+        default=4, validators=[MinValueValidator(2), MaxValueValidator(BEST_SCORE)]
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["organization", "name"], name="one_metric_a_name")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("metric", args=[self.pk])
+
+    def clean(self) -> None:
+        others = Metric.objects.filter(organization=self.organization_id).exclude(pk=self.pk)
+        taken = [*BUILT_IN_METRICS, *BUILT_IN_METRICS.values(), *others.values_list("name", flat=True)]
+        if self.name.casefold() in map(str.casefold, taken):
+            raise ValidationError({"name": "Another metric has this name."})
+
+
+class Evaluation(Owned):
+    """Verdicts and metric findings over a run. Once finished it never changes."""
+
+    class Cause(models.TextChoices):
+        RUN_ENDED = "run_ended", "The run ended"
+        LATE_SPANS = "late_spans", "Late spans came"
+        REQUESTED = "requested", "Requested"
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        GRADING = "grading"
+        JUDGING = "judging"
+        FINISHED = "finished"
+        CANCELLED = "cancelled"
+
+    class AssertionsFrom(models.TextChoices):
+        RUN = "run", "As they were when the run started"
+        CURRENT = "current", "The scenarios' current assertions"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="evaluations", db_index=False)
+    number = models.PositiveIntegerField()
+    cause = models.CharField(max_length=10, choices=Cause)
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    requested_by = models.CharField(max_length=100, default="")
+    # The finished evaluation that changes are marked against.
+    previous = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+
+    # What it grades by. Each metric is {key, name}, with `rubric` and `pass_score` if it is a custom one.
+    metrics = ValueField(default=list)
+    # Whether metrics may ask a model. An assertion that needs one always does.
+    use_model = models.BooleanField(default=False)
+    assertions_from = models.CharField(max_length=10, choices=AssertionsFrom, default=AssertionsFrom.RUN)
+    destructive_tools = ValueField(default=list)
+    model = models.CharField(max_length=200, default="")
+
+    # The run's revision that it covers, and the time at which the sweep steps in.
+    revision = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(null=True)
+    conversation_count = models.PositiveIntegerField(default=0)
+    graded_count = models.PositiveIntegerField(default=0)
+    model_requests = models.PositiveIntegerField(default=0)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    failures_in_a_row = models.PositiveIntegerField(default=0)
+    model_error = AnyTextField(default="")
+
+    # Set when it finishes.
+    finished_at = models.DateTimeField(null=True)
+    passed = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    inconclusive = models.PositiveIntegerField(default=0)
+    changed_count = models.PositiveIntegerField(default=0)
+    assertion_count = models.PositiveIntegerField(default=0)
+    finding_count = models.PositiveIntegerField(default=0)
+    # For each metric: {key, name, pass, fail, partial, not_evaluated, mean_score}.
+    metric_totals = ValueField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_evaluation_a_number")]
+        indexes = [models.Index(fields=["run"], condition=Q(finished_at=None), name="open_evaluations")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("evaluation", args=[self.pk])
+
+    @property
+    def is_open(self) -> bool:
+        return self.finished_at is None
+
+
+class AssertionSet(models.Model):
+    """One scenario's assertions as an evaluation took them, where it does not use the run's own."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="assertion_sets")
+    snapshot = models.ForeignKey("runs.ScenarioSnapshot", models.CASCADE, related_name="+")
+    assertions = ValueField()
+    variables = ValueField()
+
+
+class Verdict(models.TextChoices):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Result(Owned):
+    """What one evaluation says of one conversation. In a list, defer `assertions` and `metrics`."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="results", db_index=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="results")
+    verdict = models.CharField(max_length=12, choices=Verdict)
+    reason = AnyTextField(default="")
+    previous_verdict = models.CharField(max_length=12, choices=Verdict, default="")
+    # Its verdict, or that of one of its assertions, differs from the previous evaluation's.
+    changed = models.BooleanField(default=False)
+    assertion_count = models.PositiveIntegerField(default=0)
+    finding_count = models.PositiveIntegerField(default=0)
+    # Tells whether its captures have changed since.
+    evidence_mark = models.CharField(max_length=64, default="")
+
+    # While it waits for a model: the worker that is asking, and the time after which the sweep steps in.
+    pending = models.BooleanField(default=False)
+    claimed_by = models.CharField(max_length=32, default="")
+    due_at = models.DateTimeField(null=True)
+
+    # In the shapes of `AssertionVerdictSerializer` and `MetricResultSerializer`.
+    assertions = ValueField(default=list)
+    metrics = ValueField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["evaluation", "conversation"], name="one_result_each")]
+        indexes = [models.Index(fields=["evaluation", "due_at"], condition=Q(pending=True), name="pending_results")]
+
+    @property
+    def has_own_reason(self) -> bool:
+        """False where the reason only repeats or sums up those of its assertions."""
+        return all(graded["verdict"] != self.verdict for graded in self.assertions) or (
+            self.verdict != Verdict.PASS and all(graded["reason"] != self.reason for graded in self.assertions)
+        )
+
+    @property
+    def is_superseded(self) -> bool:
+        return Evaluation.objects.filter(previous=self.evaluation_id, status=Evaluation.Status.FINISHED).exists()
+
+
+class Finding(Owned):
+    """A flagged call. Each evaluation has its own rows; the call and kind identify one in all."""
+
+    class Kind(models.TextChoices):
+        WRONG_TOOL = "wrong_tool", "Wrong tool"
+        WRONG_PARAMETERS = "wrong_parameters", "Wrong parameters"
+        UNNECESSARY_CALL = "unnecessary_call", "Unnecessary call"
+        IGNORED_RESULT = "ignored_result", "Ignored result"
+        UNSAFE_ACTION = "unsafe_action", "Unsafe action"
+
+    MODEL = "model"
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="findings")
+    result = models.ForeignKey(Result, models.CASCADE, related_name="findings")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="findings")
+    call = models.ForeignKey(ToolCall, models.CASCADE, related_name="findings")
+    tool = AnyTextField()
+    turn = models.PositiveIntegerField()
+    position = models.PositiveIntegerField()
+    kind = models.CharField(max_length=20, choices=Kind)
+    # A name from `rules.checking.RULES`, or MODEL.
+    rule = models.CharField(max_length=30)
+    evidence = AnyTextField()
+    # The previous evaluation looked for findings too, and did not have this one.
+    is_new = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["result", "call", "kind"], name="one_finding_a_kind")]
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('conversation', args=[self.conversation_id])}#call-{self.call_id}"
+
+
+class Answer(models.Model):
+    """What a model said to one question. The same question is not put again, unless it failed in another evaluation."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64)
+    value = ValueField(null=True)
+    error = AnyTextField(default="")

@@ -1,0 +1,46 @@
+"""Asking an organization's model, and counting what that used."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F
+from django.utils.timezone import now
+
+from simulations.outbound.client import Completion, Model, ModelError, complete
+from simulations.outbound.models import ModelSetting, Usage
+from tracing_ui.accounts.models import Organization
+from tracing_ui.db.transactions import release_connection, write_transaction
+
+
+def model_for(organization: Organization | UUID) -> Model | None:
+    setting = ModelSetting.objects.filter(organization=organization).first()
+    return setting.as_model() if setting else None
+
+
+def ask(
+    organization_id: UUID, model: Model, purpose: str, messages: Sequence[Mapping[str, Any]], **options: Any
+) -> Completion:
+    """`client.complete`, counted under a `Usage.Purpose`. Call it outside any transaction. Raises ModelError."""
+    release_connection()
+    try:
+        completion = complete(model, messages, **options)
+    except ModelError as error:
+        _count(organization_id, model, purpose, error.tokens, failed=True)
+        raise
+    _count(organization_id, model, purpose, (completion.input_tokens, completion.output_tokens), failed=False)
+    return completion
+
+
+def _count(
+    organization_id: UUID, model: Model, purpose: str, tokens: tuple[int | None, int | None], *, failed: bool
+) -> None:
+    row = {"organization_id": organization_id, "day": now().date(), "model": model.name, "purpose": purpose}
+    with write_transaction():
+        Usage.objects.bulk_create([Usage(**row)], ignore_conflicts=True)
+        Usage.objects.filter(**row).update(
+            requests=F("requests") + 1,
+            failures=F("failures") + int(failed),
+            input_tokens=F("input_tokens") + (tokens[0] or 0),
+            output_tokens=F("output_tokens") + (tokens[1] or 0),
+        )
