@@ -14,7 +14,7 @@ from tracing_ui.otlp.errors import Refused
 from tracing_ui.otlp.replies import Media
 from tracing_ui.otlp.requests import Batch, WireSpan, decode_request
 from tracing_ui.traces import budgets, tasks
-from tracing_ui.traces.linking import CAPTURE_KEYS, find_links
+from tracing_ui.traces.linking import LINK_KEYS, find_links
 from tracing_ui.traces.losses import UNKNOWN_SPAN, remember_losses
 from tracing_ui.traces.models import Export
 from tracing_ui.traces.storage import Stored, store_spans
@@ -34,7 +34,7 @@ class Receipt:
 
 def decode(organization: Organization, body: bytes, media: Media) -> Batch:
     return decode_request(
-        body, media, max_spans=settings.REQUEST_SPANS, link_keys=CAPTURE_KEYS, masked_keys=organization.masked_keys
+        body, media, max_spans=settings.REQUEST_SPANS, link_keys=LINK_KEYS, masked_keys=organization.masked_keys
     )
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from django.db.models import Q
+from django.dispatch import Signal
 
 from tracing_ui.accounts.models import Organization
 from tracing_ui.otlp.requests import WireSpan
@@ -12,6 +13,12 @@ from tracing_ui.traces.models import Capture, Trace
 
 # The second name lets an agent that was set up for Arklex work unchanged.
 CAPTURE_KEYS = ("callsheet.capture.id", "arklex.capture.id")
+# Future AGI's spans name only their conversation.
+GROUP_KEYS = ("fi.simulator.call_execution_id", "gen_ai.simulator.call_execution_id", "thread_id")
+LINK_KEYS = (*CAPTURE_KEYS, *GROUP_KEYS)
+
+# Sent with `organization` and `traces` before spans are stored. A receiver returns the captures it knows, by trace id.
+linking = Signal()
 
 
 def trace_headers(capture: Capture) -> dict[str, str]:
@@ -44,5 +51,7 @@ def find_links(organization: Organization, traces: Mapping[str, Sequence[WireSpa
 
     links = {trace_id: pk for trace_id, pks in named.items() for pk in reversed(pks) if pk in captures}
     links |= {sent: pk for pk, sent in captures.items() if sent in traces}
+    for _, placed in linking.send(None, organization=organization, traces=traces):
+        links = placed | links
     known = Trace.objects.filter(organization=organization, otlp_id__in=list(traces))
     return links | {trace_id: pk for trace_id, pk in known.values_list("otlp_id", "capture") if pk}

@@ -11,6 +11,8 @@ class Project(Owned):
     name = models.CharField(max_length=200)
     keep_all = models.BooleanField(default=False)
     discarded_spans = models.BigIntegerField(default=0)
+    # Hidden, while its traces are deleted in batches.
+    deleting = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "name"], name="one_project_a_name")]
@@ -90,6 +92,10 @@ class Trace(models.Model):
     # What was read from its spans, unless it is `stale`.
     stale = models.BooleanField(default=False)
     thread_id = AnyTextField(default="")
+    # What the user asked.
+    preview = AnyTextField(default="")
+    # In lower case, one a line, so that a search need not scan the span table.
+    span_names = AnyTextField(default="")
     call_count = models.PositiveIntegerField(default=0)
     tokens = models.BigIntegerField(null=True)
     roles = ValueField(default=dict)
@@ -97,7 +103,11 @@ class Trace(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["organization", "otlp_id"], name="one_trace_an_id")]
         indexes = [
-            models.Index(fields=["project", "kept", "start_ns", "span_count"], name="traces_by_start"),
+            # Answers the list's filters by itself.
+            models.Index(
+                fields=["project", "kept", "start_ns", "id", "end_ns", "failed", "span_count", "capture", "thread_id"],
+                name="traces_by_start",
+            ),
             models.Index(fields=["organization", "received_at"], name="traces_by_arrival"),
             models.Index(fields=["received_at"], condition=Q(kept=False), name="held_traces"),
             models.Index(fields=["id"], condition=Q(stale=True), name="stale_traces"),
@@ -171,6 +181,7 @@ class ToolCall(Owned):
 
     class Meta:
         ordering = ["position"]
+        indexes = [models.Index(fields=["name", "trace", "retired"], name="calls_by_tool")]
 
 
 class LostSpans(models.Model):

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from tracing_ui.db.bulk import update_rows
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.dialects.turns import Reading, read_turn
+from tracing_ui.otlp.spans import Span
 from tracing_ui.traces.calls import CallWriter, as_rows
 from tracing_ui.traces.models import ToolCall, Trace
 from tracing_ui.traces.storage import load_spans
 
-SUMMARY_FIELDS = ("stale", "thread_id", "call_count", "tokens", "roles")
+SUMMARY_FIELDS = ("stale", "thread_id", "preview", "span_names", "call_count", "tokens", "roles")
 BATCH_BYTES = 8 * 2**20
 MAX_TOKENS = 2**62
 
@@ -26,10 +27,14 @@ def _batches(traces: Sequence[Trace]) -> Iterator[list[Trace]]:
             batch, size = [], 0
 
 
-def _summarize(trace: Trace, reading: Reading) -> None:
+def _summarize(trace: Trace, reading: Reading, spans: Sequence[Span]) -> None:
     counts = [count for call in reading.model_calls for count in (call.input_tokens, call.output_tokens) if count]
     trace.stale = False
     trace.thread_id = (reading.thread_id or "")[:200]
+    inputs = next((call.inputs for call in reading.model_calls if call.inputs), ())
+    asked = (each.content for each in reversed(inputs) if each.role == "user" and isinstance(each.content, str))
+    trace.preview = " ".join(next(asked, "")[:1000].split())[:200]
+    trace.span_names = "\n".join(sorted({span.name.lower() for span in spans}))[:4000]
     trace.call_count = len(reading.calls)
     trace.tokens = max(0, min(sum(counts), MAX_TOKENS)) if counts else None
     trace.roles = {span_id: role for span_id, role in reading.roles.items() if role != "other"}
@@ -40,7 +45,7 @@ def _derive(traces: Sequence[Trace]) -> None:
     calls = {}
     for trace in traces:
         reading = read_turn(spans[trace.pk])
-        _summarize(trace, reading)
+        _summarize(trace, reading, spans[trace.pk])
         calls[trace.pk] = as_rows(reading.calls, trace.organization_id, None, {trace.otlp_id: trace.pk})
 
     with write_transaction():
