@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -7,6 +8,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from simulations.agents.models import WAIT_VALIDATORS, Agent
+from simulations.scenarios.filling import filled
 from simulations.scenarios.models import Scenario
 from tracing_ui.accounts.models import Owned
 from tracing_ui.db.fields import AnyTextField, ValueField
@@ -65,6 +67,7 @@ class Run(Owned):
     status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED)
     error = AnyTextField(default="")
     # The simulation's settings and, under "agent", the agent's, as they were at the start.
+    # "repeat_of" is the number of the run whose conversations it repeats, and "agent_url" an endpoint for it alone.
     settings = ValueField(default=dict)
     # Set once every conversation has ended and every window has closed.
     collected_at = models.DateTimeField(null=True)
@@ -127,6 +130,8 @@ class Conversation(Owned):
     end_reason = models.CharField(max_length=20, choices=EndReason, default="")
     error = AnyTextField(default="")
     turn_count = models.PositiveIntegerField(default=0)
+    # The turn whose message a model-played user wrote as its last.
+    final_turn = models.PositiveIntegerField(null=True)
     call_count = models.PositiveIntegerField(default=0)
     capture_status = models.CharField(max_length=10, choices=CaptureStatus, default=CaptureStatus.OFF)
     # The worker that is playing its next turn, and the time after which the sweep steps in.
@@ -148,12 +153,17 @@ class Conversation(Owned):
     def get_absolute_url(self) -> str:
         return reverse("conversation", args=[self.pk])
 
+    def spec(self) -> dict[str, Any]:
+        """Its scenario as it is played, with the variables filled in."""
+        return filled(self.snapshot.spec, str(self.pk), self.repetition)
+
 
 class Turn(Owned):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns", db_index=False)
     number = models.PositiveIntegerField()
     capture = models.OneToOneField(Capture, models.RESTRICT, related_name="+")
-    user = AnyTextField()
+    # Null where an imported file has no user message.
+    user = AnyTextField(null=True)
     # Null until the agent has answered, and for good if it never did.
     agent = AnyTextField(null=True)
     # The reply as a JSON value, where it was not text.

@@ -1,43 +1,52 @@
 """Plays one turn of a conversation against the agent's endpoint, then hands the next turn to another task."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.timezone import now
 
 from simulations.agents.connectors import send
-from simulations.agents.connectors.exchange import AgentError, PastTurn, Prompt
+from simulations.agents.connectors.exchange import AgentError, Prompt
 from simulations.agents.endpoints import endpoint_of
-from simulations.runs.models import Conversation, Run, Turn
+from simulations.outbound.asking import model_for
+from simulations.runs.models import Conversation, Turn
 from simulations.runs.progress import RESEND_AFTER, play_soon
+from simulations.runs.speaking import Ending, history_of, known_ending, next_line
 from simulations.runs.turns import Answer, begin_turn, end_conversation, finish_turn
 from tracing_ui.background.heartbeats import this_worker
 from tracing_ui.db.transactions import release_connection, write_transaction
 from tracing_ui.traces.linking import trace_headers
 
-EndReason = Conversation.EndReason
-# Beyond the agent's timeout, how long a live worker may hold a turn before it counts as stuck.
+# Beyond the timeouts of its calls, how long a live worker may hold a turn before it counts as stuck.
 CLAIM_MARGIN = timedelta(seconds=60)
 
 
+def _awaiting(conversation_id: UUID | str, number: int) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(pk=conversation_id, status=Conversation.Status.PLAYING, turn_count=number - 1)
+
+
+def _deadline(conversation: Conversation, more_seconds: float = 0) -> datetime:
+    seconds = conversation.run.settings["agent"]["timeout_seconds"] + more_seconds
+    return now() + timedelta(seconds=seconds) + CLAIM_MARGIN
+
+
 def _claim(conversation_id: UUID | str, number: int) -> Conversation | None:
-    waiting = Conversation.objects.filter(
-        pk=conversation_id, status=Conversation.Status.PLAYING, turn_count=number - 1, claimed_by=""
-    )
+    waiting = _awaiting(conversation_id, number).filter(claimed_by="")
     if not (conversation := waiting.select_related("organization", "run__agent", "snapshot").first()):
         return None
-    deadline = now() + timedelta(seconds=conversation.run.settings["agent"]["timeout_seconds"]) + CLAIM_MARGIN
+    model = None if conversation.snapshot.spec["script"] else model_for(conversation.organization_id)
+    conversation.due_at = _deadline(conversation, model.timeout_seconds if model else 0)
     with write_transaction():
-        return conversation if waiting.update(claimed_by=this_worker(), due_at=deadline) else None
+        return conversation if waiting.update(claimed_by=this_worker(), due_at=conversation.due_at) else None
 
 
 def _ask(conversation: Conversation, turn: Turn) -> Answer:
-    earlier = conversation.turns.filter(number__lt=turn.number).values_list("user", "agent")
     prompt = Prompt(
         message=turn.user,
-        history=tuple(PastTurn(user, agent or "") for user, agent in earlier),
+        history=history_of(conversation),
         conversation_id=str(conversation.pk),
-        variables=conversation.snapshot.spec["variables"],
+        variables=conversation.spec()["variables"],
         trace_headers=trace_headers(turn.capture),
         state=conversation.state,
     )
@@ -56,22 +65,27 @@ def play_turn(conversation_id: UUID | str, number: int) -> None:
     """Safe to run twice: the turn is recorded before its message is sent, and a recorded turn is never sent again."""
     if not (conversation := _claim(conversation_id, number)):
         return
-    script = conversation.snapshot.spec["script"]
-    if conversation.run.status == Run.Status.CANCELLED:
-        end_conversation(conversation, EndReason.CANCELLED)
-        return
-    if not script:
-        end_conversation(conversation, EndReason.SIMULATOR_ERROR, "This scenario has no script.")
-        return
-    turn = begin_turn(conversation, script[number - 1])
+    line = next_line(conversation)
+    with write_transaction():
+        # While the line was written, the sweep may have handed the turn on, or the run may have been deleted.
+        if (
+            not _awaiting(conversation_id, number)
+            .filter(due_at=conversation.due_at)
+            .update(due_at=_deadline(conversation))
+        ):
+            return
+        if isinstance(line, Ending):
+            end_conversation(conversation, line.reason, line.error)
+            return
+        turn = begin_turn(conversation, line)
     answer = _ask(conversation, turn)
     with write_transaction():
-        if not finish_turn(turn, answer):
+        if not Turn.objects.filter(pk=turn.pk).exists() or not finish_turn(turn, answer):
             return
         if answer.error:
-            end_conversation(conversation, EndReason.AGENT_ERROR, answer.error)
-        elif number == len(script):
-            end_conversation(conversation, EndReason.SCRIPT_DONE)
+            end_conversation(conversation, Conversation.EndReason.AGENT_ERROR, answer.error)
+        elif ending := known_ending(conversation):
+            end_conversation(conversation, ending.reason)
         else:
             conversation.claimed_by, conversation.due_at = "", now() + RESEND_AFTER
             conversation.save(update_fields=["claimed_by", "due_at", "state"])

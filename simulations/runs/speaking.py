@@ -1,0 +1,90 @@
+"""What the user says next, from a script or a model, whoever carries the messages."""
+
+from dataclasses import dataclass, replace
+
+from simulations.agents.connectors import call_setup
+from simulations.agents.connectors.exchange import AgentError, PastTurn
+from simulations.agents.endpoints import endpoint_of
+from simulations.outbound.asking import ask, model_for
+from simulations.outbound.client import ModelError
+from simulations.outbound.models import Usage
+from simulations.runs.models import Conversation, Run
+from simulations.scenarios.user import Utterance, messages_for, read_utterance
+from tracing_ui.db.transactions import release_connection, write_transaction
+
+EndReason = Conversation.EndReason
+
+
+@dataclass(frozen=True)
+class Ending:
+    """The arguments of `end_conversation`."""
+
+    reason: str
+    error: str = ""
+
+
+def known_ending(conversation: Conversation) -> Ending | None:
+    """Why no turn follows those played, where that is known without asking a model."""
+    spec, played = conversation.snapshot.spec, conversation.turn_count
+    if spec["script"]:
+        if played >= len(spec["script"]):
+            return Ending(EndReason.SCRIPT_DONE)
+    elif played == conversation.final_turn:
+        return Ending(EndReason.USER_DONE)
+    elif played >= spec["max_turns"]:
+        return Ending(EndReason.TURN_LIMIT)
+    cancelled = Run.objects.filter(pk=conversation.run_id, status=Run.Status.CANCELLED).exists()
+    return Ending(EndReason.CANCELLED) if cancelled else None
+
+
+def next_line(conversation: Conversation) -> str | Ending:
+    """The text for `begin_turn`, or why the conversation ends. This calls out, so hold no transaction."""
+    if ending := known_ending(conversation) or _set_up(conversation):
+        return ending
+    if script := conversation.spec()["script"]:
+        line: str = script[conversation.turn_count]
+    else:
+        try:
+            said = _ask_model(conversation)
+        except ModelError as error:
+            return Ending(EndReason.SIMULATOR_ERROR, str(error))
+        if not (line := said.text):
+            return Ending(EndReason.USER_DONE)
+        _note_final_turn(conversation, conversation.turn_count + 1 if said.stops else None)
+    # The run may have been cancelled meanwhile.
+    return known_ending(conversation) or line
+
+
+def history_of(conversation: Conversation) -> tuple[PastTurn, ...]:
+    answered = conversation.turns.filter(agent__isnull=False).values_list("user", "agent")
+    return tuple(PastTurn(user or "", agent) for user, agent in answered)
+
+
+def _set_up(conversation: Conversation) -> Ending | None:
+    agent, settings = conversation.run.agent, conversation.run.settings["agent"]
+    if conversation.turn_count or not agent or not (url := settings["setup_url"]):
+        return None
+    release_connection()
+    try:
+        endpoint = endpoint_of(agent, settings)
+        call_setup(
+            replace(endpoint, url=endpoint.url or url), url, str(conversation.pk), conversation.spec()["variables"]
+        )
+    except AgentError as error:
+        return Ending(EndReason.SETUP_ERROR, str(error))
+    return None
+
+
+def _ask_model(conversation: Conversation) -> Utterance:
+    if not (model := model_for(conversation.organization)):
+        raise ModelError("No model is set to play the user. Add one under Settings.")
+    messages = messages_for(conversation.spec(), history_of(conversation))
+    written = ask(conversation.organization_id, model, Usage.Purpose.SIMULATED_USER, messages).text
+    return read_utterance(written, first=not conversation.turn_count)
+
+
+def _note_final_turn(conversation: Conversation, number: int | None) -> None:
+    if number != conversation.final_turn:
+        conversation.final_turn = number
+        with write_transaction():
+            Conversation.objects.filter(pk=conversation.pk).update(final_turn=number)
