@@ -10,3 +10,11 @@ class Heartbeat(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["worker", "queue"], name="one_heartbeat_a_queue")]
+
+
+class Spell(models.Model):
+    """A stretch of time in which one web process was receiving spans, or was failing to store them."""
+
+    since = models.DateTimeField()
+    until = models.DateTimeField(db_index=True)
+    failing = models.BooleanField(default=False)

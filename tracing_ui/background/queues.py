@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import Signal
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 logger = logging.getLogger(__name__)
 
@@ -18,13 +19,13 @@ SWEEP_SECONDS = 5
 sweeping = Signal()
 
 
+def send(task: Any, *arguments: object, **options: float | None) -> None:
+    try:
+        task.apply_async(arguments, **options)
+    except (OperationalError, RedisError, OSError) as error:
+        logger.warning("The broker did not take %s, so a later sweep will: %s", task.name, error)
+
+
 def enqueue(task: Any, *arguments: object, countdown: float | None = None) -> None:
     """Send a task once the current transaction has committed."""
-
-    def send() -> None:
-        try:
-            task.apply_async(arguments, countdown=countdown)
-        except OperationalError as error:
-            logger.warning("The broker did not take %s, so the sweep will: %s", task.name, error)
-
-    transaction.on_commit(send, robust=True)
+    transaction.on_commit(lambda: send(task, *arguments, countdown=countdown), robust=True)

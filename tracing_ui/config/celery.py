@@ -6,7 +6,7 @@ from typing import Any
 from celery import Celery, signals
 from django.conf import settings
 
-from tracing_ui.background.queues import SETTLE, SWEEP_SECONDS
+from tracing_ui.background.queues import SETTLE
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracing_ui.config.settings")
 
@@ -14,9 +14,10 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracing_ui.config.settings")
 def broker_settings() -> dict[str, Any]:
     if settings.REDIS_URL:
         # Redis hands a message out again after the visibility timeout, which must outlast the longest countdown.
+        # A turn may take longer: its message is acknowledged as it starts.
         options = {"visibility_timeout": 3600, "socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
-    folder = settings.DATA_DIR / "broker"
+    folder = settings.BROKER_DIR
     folder.mkdir(exist_ok=True)
     folders = {"data_folder_in": str(folder), "data_folder_out": str(folder), "control_folder": str(folder / "control")}
     return {
@@ -36,14 +37,8 @@ app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     broker_connection_max_retries=None,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
-    beat_schedule={
-        "sweep": {
-            "task": "tracing_ui.background.tasks.sweep",
-            "schedule": SWEEP_SECONDS,
-            "options": {"expires": SWEEP_SECONDS * 4},
-        }
-    },
 )
 app.autodiscover_tasks()
 

@@ -1,22 +1,31 @@
-"""The long-running processes of an installation: the web server, the workers and the clock."""
+"""The long-running processes of an installation: the web server, the workers and the scheduler."""
 
+import signal
 import socket
+import sys
 import threading
+import time
 import warnings
-from collections.abc import Sequence
-from contextlib import ExitStack
+from typing import NoReturn
 
 import uvicorn
-from celery.beat import Scheduler, Service
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import connection
 
-from tracing_ui.background.heartbeats import beating
-from tracing_ui.background.queues import PLAY
+from tracing_ui.background.downtime import receiving
+from tracing_ui.background.heartbeats import BEAT, beating
+from tracing_ui.background.queues import PLAY, SWEEP_SECONDS, send
+from tracing_ui.background.tasks import sweep
 from tracing_ui.config.celery import app
 
 SETTLE_THREADS = 4
+# Nobody waits on a worker, so it sits out a restart of the database where a web process would answer 503.
+WORKER_PATIENCE_SECONDS = 60
+
+
+def _exit(*_: object) -> NoReturn:
+    sys.exit(0)
 
 
 def run_web(listener: socket.socket) -> None:
@@ -27,30 +36,45 @@ def run_web(listener: socket.socket) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
         # Longer than an exporter's pause between batches, so that it never writes to a connection as it closes.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
     )
-    if connection.vendor == "sqlite":
-        # SQLite folds its log into the database whenever the last connection closes. This one stays open.
-        connection.ensure_connection()
-    uvicorn.Server(config).run([listener])
+    # Uvicorn raises the signal again once it has stopped.
+    signal.signal(signal.SIGTERM, _exit)
+    with receiving():
+        uvicorn.Server(config).run([listener])
 
 
-def run_worker(queues: Sequence[str], *, with_clock: bool = False) -> None:
+def _send_sweeps() -> NoReturn:
+    while True:
+        send(sweep, expires=SWEEP_SECONDS * 4)
+        time.sleep(SWEEP_SECONDS)
+
+
+def run_beat() -> None:
+    signal.signal(signal.SIGTERM, _exit)
+    with beating([BEAT]):
+        _send_sweeps()
+
+
+def run_worker(queue: str, *, with_beat: bool = False) -> None:
     # Celery's warning about running as root is for workers that unpickle messages. Ours take JSON alone.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    with ExitStack() as stack:
-        stack.enter_context(beating(queues))
-        if with_clock:
-            threading.Thread(target=Service(app, scheduler_cls=Scheduler).start, daemon=True).start()
-        app.Worker(
-            queues=list(queues),
-            pool="threads",
-            concurrency=settings.PLAY_THREADS if PLAY in queues else SETTLE_THREADS,
-            quiet=True,
-            redirect_stdouts=False,
-            without_gossip=True,
-            without_mingle=True,
-            without_heartbeat=True,
-        ).start()
+    if pool := connection.settings_dict["OPTIONS"].get("pool"):
+        pool["timeout"] = WORKER_PATIENCE_SECONDS
+    worker = app.Worker(
+        queues=[queue],
+        pool="threads",
+        concurrency=settings.PLAY_THREADS if queue == PLAY else SETTLE_THREADS,
+        quiet=True,
+        redirect_stdouts=False,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    with beating([queue, BEAT] if with_beat else [queue]):
+        if with_beat:
+            threading.Thread(target=_send_sweeps, daemon=True).start()
+        worker.start()

@@ -1,5 +1,6 @@
 """Django settings. Everything an operator may change is a CALLSHEET_* variable, listed in docs/settings.md."""
 
+import sys
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -35,10 +36,19 @@ if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 
+# TLS ends at a proxy. The web server believes X-Forwarded-Proto and X-Forwarded-For from these addresses alone.
+TRUSTED_PROXIES = [each.strip() for each in env.list("TRUSTED_PROXIES", default=["127.0.0.1", "::1"])]
+HTTPS = PUBLIC_URL.startswith("https://") if PUBLIC_URL else PRODUCTION
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
+SECURE_SSL_REDIRECT = PRODUCTION and HTTPS
+# Programs beside the server may go round the proxy. A redirect would lose their request and protect nothing.
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^v1/traces$", "^api/"]
+SECURE_HSTS_SECONDS = env.int("HSTS_SECONDS", 365 * 24 * 3600) if SECURE_SSL_REDIRECT else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 # Browsers share cookies between ports, so the default names would clash with other Django sites on localhost.
 SESSION_COOKIE_NAME = "callsheet_sign_in"
 CSRF_COOKIE_NAME = "callsheet_csrf"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 CSRF_FAILURE_VIEW = "tracing_ui.web.errors.stale_form"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -84,8 +94,11 @@ DEFAULT_BODY_BYTES = 4 * MIB
 DATABASES: dict[str, dict[str, Any]]
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db_url("DATABASE_URL") | {"CONN_HEALTH_CHECKS": True}}
-    pool = {"min_size": 1, "max_size": env.int("DATABASE_CONNECTIONS", 12), "timeout": 10}
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = pool
+    # An exporter gives up after 10 s, and must have its 503 by then.
+    pool = {"min_size": 1, "max_size": env.int("DATABASE_CONNECTIONS", 12), "timeout": 6, "reconnect_timeout": 3}
+    # A server that vanishes without closing its connections is noticed in seconds, not after the system's minutes.
+    alertness = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10, "keepalives_interval": 5}
+    DATABASES["default"]["OPTIONS"] = alertness | DATABASES["default"].get("OPTIONS", {}) | {"pool": pool}
 else:
     DATABASES = {
         "default": {
@@ -100,6 +113,7 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
+BROKER_DIR = DATA_DIR / "broker"
 
 # Django
 
@@ -160,6 +174,7 @@ TEMPLATES = [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
                 "template_partials.templatetags.partials",
+                "tracing_ui.background.templatetags.workers",
                 "tracing_ui.web.templatetags.widgets",
                 "tracing_ui.web.templatetags.values",
                 "tracing_ui.web.templatetags.markdown",
@@ -199,11 +214,23 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {"TITLE": "Callsheet API", "VERSION": "1", "SERVE_INCLUDE_SCHEMA": False}
 
+LOG_LEVEL = env.str("LOG_LEVEL", "INFO" if PRODUCTION else "WARNING").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING").upper()},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "formatters": {
+        "ours": {
+            "()": "tracing_ui.config.logs.Formatter",
+            "as_json": env.str("LOG_FORMAT", "text" if sys.stderr.isatty() else "json") != "text",
+            "details": env.bool("LOG_DETAILS", DEBUG),
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "ours"}},
+    # Below WARNING, libraries log URLs and bodies.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "tracing_ui": {"level": LOG_LEVEL},
+        "simulations": {"level": LOG_LEVEL},
+    },
 }

@@ -1,5 +1,6 @@
 """Runs child processes, starts again any that dies, and leaves none behind."""
 
+import gc
 import logging
 import multiprocessing
 import multiprocessing.reduction
@@ -10,11 +11,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Self
 
 import django
+from django.conf import settings
 
 from tracing_ui.db.transactions import disconnect
 
@@ -50,13 +53,16 @@ def _run_child(job: Job | bytes) -> None:
 
 
 class Supervisor:
-    def __init__(self, jobs: Mapping[str, Job]) -> None:
-        self.jobs = jobs
+    def __init__(self, jobs: Mapping[str, Job], grace: float = GRACE_SECONDS) -> None:
+        self.jobs, self.grace = jobs, grace
         self.children: dict[str, BaseProcess] = {}
 
     def __enter__(self) -> Self:
         for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: sys.exit(0))
+        # Loaded and frozen before the fork, so that the children share this memory.
+        import_module(settings.ROOT_URLCONF)
+        gc.freeze()
         for name in self.jobs:
             self._start(name)
         return self
@@ -68,6 +74,7 @@ class Supervisor:
         payload = job if sys.platform == "linux" else bytes(multiprocessing.reduction.ForkingPickler.dumps(job))
         self.children[name] = child = Process(target=_run_child, args=[payload], name=name)
         child.start()
+        logger.info("The %s process has started as %d", name, child.pid)
 
     def watch(self, until: Callable[[], bool] = lambda: False, every: float | None = None) -> None:
         while not until():
@@ -78,12 +85,18 @@ class Supervisor:
                     time.sleep(RESTART_PAUSE_SECONDS)
                     self._start(name)
 
+    def _kill(self, *_: object) -> None:
+        for child in self.children.values():
+            child.kill()
+
     def __exit__(self, *_: object) -> None:
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
+        # A second Ctrl-C does not wait for turns in flight.
+        signal.signal(signal.SIGINT, self._kill)
         for child in self.children.values():
             child.terminate()
-        deadline = time.monotonic() + GRACE_SECONDS
+        deadline = time.monotonic() + self.grace
         for child in self.children.values():
             child.join(max(0, deadline - time.monotonic()))
             child.kill()

@@ -49,3 +49,13 @@ def invite(org: str, owner: bool) -> None:
     if not settings.PUBLIC_URL:
         click.echo("Open this path on your Callsheet server:", err=True)
     click.echo(settings.PUBLIC_URL + link)
+
+
+@click.command("adopt-key")
+@click.confirmation_option(prompt="Everyone is signed out, and stored credentials must be entered again. Go on?")
+def adopt_key() -> None:
+    """Carry on with a new secret key after losing the old one."""
+    open_database()
+    from tracing_ui.config import key_check
+
+    key_check.adopt_key()

@@ -1,18 +1,16 @@
 """`callsheet serve` and `callsheet demo`: a whole installation on one machine."""
 
-import gc
 import os
 import socket
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
 
-from tracing_ui.config.commands.startup import listen, open_database
+from tracing_ui.config.commands.startup import listen, open_installation
 
 if TYPE_CHECKING:
     from tracing_ui.config.supervisor import Job, Supervisor
@@ -51,7 +49,7 @@ def claim_address(host: str, port: int, public_url: str | None) -> tuple[socket.
 
 @contextmanager
 def installation(listener: socket.socket, extra_jobs: Mapping[str, "Job"]) -> Iterator["Supervisor"]:
-    """Run the web server, both workers and the clock, and yield once they work."""
+    """Run the web server, both workers and the scheduler, and yield once they work."""
     from django.utils.timezone import now
 
     from tracing_ui.background.heartbeats import unserved_queues
@@ -59,13 +57,10 @@ def installation(listener: socket.socket, extra_jobs: Mapping[str, "Job"]) -> It
     from tracing_ui.config.processes import run_web, run_worker
     from tracing_ui.config.supervisor import Supervisor
 
-    # Loaded and frozen before the fork, so that the children share this memory.
-    import_module("tracing_ui.config.urls")
-    gc.freeze()
     jobs = {
         "web": partial(run_web, listener),
-        "play worker": partial(run_worker, [PLAY]),
-        "settle worker": partial(run_worker, [SETTLE], with_clock=True),
+        "play worker": partial(run_worker, PLAY),
+        "settle worker": partial(run_worker, SETTLE, with_beat=True),
     }
     started = now()
     with Supervisor({**jobs, **extra_jobs}) as supervisor:
@@ -78,7 +73,7 @@ def installation(listener: socket.socket, extra_jobs: Mapping[str, "Job"]) -> It
 def serve(host: str, port: int, public_url: str | None) -> None:
     """Run the dashboard, the trace receiver and the workers."""
     listener, local_url = claim_address(host, port, public_url)
-    open_database()
+    open_installation()
     from tracing_ui.accounts.links import setup_link
 
     url = (public_url or local_url).rstrip("/")
@@ -95,7 +90,7 @@ def serve(host: str, port: int, public_url: str | None) -> None:
 def demo(host: str, port: int, public_url: str | None) -> None:
     """Run everything with a sample agent and a first simulation."""
     listener, local_url = claim_address(host, port, public_url)
-    open_database()
+    open_installation()
     from simulations.demo.launch import prepare_demo, run_sample_agent, start_demo
 
     url = (public_url or local_url).rstrip("/")

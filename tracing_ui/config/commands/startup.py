@@ -4,8 +4,16 @@ import errno
 import fcntl
 import os
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
+
+MIGRATION_LOCK = 0xCA115EE7
+WRONG_KEY = (
+    "This database belongs to another secret key. Give every process the same CALLSHEET_SECRET_KEY. "
+    "If that key is lost, run `callsheet adopt-key`."
+)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -31,19 +39,44 @@ def load_django() -> None:
         raise click.ClickException(f"A CALLSHEET_* variable cannot be read: {error}.") from None
 
 
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    from django.conf import settings
+    from django.db import connection
+
+    if connection.vendor == "sqlite":
+        with (settings.DATA_DIR / "migrate.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+        return
+    import psycopg
+
+    # A connection of its own, since the pool would answer a wrong address or password with a timeout and no reason.
+    with psycopg.connect(**connection.get_connection_params(), autocommit=True) as holder:
+        holder.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        yield
+
+
 def open_database() -> None:
     """Load Django and apply pending migrations."""
     load_django()
-    from django.conf import settings
     from django.core.management import call_command
     from django.db import OperationalError, connection
     from django.db.migrations.executor import MigrationExecutor
 
-    with (settings.DATA_DIR / "migrate.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
+    try:
+        with connection.wrap_database_errors, _one_at_a_time():
             executor = MigrationExecutor(connection)
-        except OperationalError as error:
-            raise click.ClickException(f"Cannot open the database: {error}") from None
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, skip_checks=True)
+    except OperationalError as error:
+        raise click.ClickException(f"Cannot open the database: {str(error).splitlines()[0]}") from None
+
+
+def open_installation() -> None:
+    """Open the database for a command that needs its secret key too."""
+    open_database()
+    from tracing_ui.config.key_check import key_fits
+
+    if not key_fits():
+        raise click.ClickException(WRONG_KEY)

@@ -1,0 +1,79 @@
+"""`callsheet web`, `worker` and `beat`: the parts of an installation that shares PostgreSQL and Redis."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from tracing_ui.config.commands.serve import address_options, claim_address
+from tracing_ui.config.commands.startup import open_installation
+
+if TYPE_CHECKING:
+    from tracing_ui.config.supervisor import Job
+
+SHARED = ("CALLSHEET_DATABASE_URL", "CALLSHEET_REDIS_URL")
+
+
+def join_installation() -> None:
+    if missing := [name for name in SHARED if not os.environ.get(name)]:
+        raise click.ClickException(f"Set {' and '.join(missing)}, or run everything in one with `callsheet serve`.")
+    os.environ.setdefault("CALLSHEET_PRODUCTION", "true")
+    open_installation()
+
+
+def supervise(jobs: Mapping[str, "Job"], announcement: str, **options: float) -> None:
+    from tracing_ui.config.supervisor import Supervisor
+
+    with Supervisor(jobs, **options) as supervisor:
+        click.echo(announcement)
+        supervisor.watch()
+
+
+@click.command()
+@address_options
+@click.option("--processes", default=1, type=click.IntRange(1, 64), help="How many processes share the port.")
+def web(host: str, port: int, public_url: str | None, processes: int) -> None:
+    """Run only the dashboard and the trace receiver."""
+    listener, local_url = claim_address(host, port, public_url)
+    join_installation()
+    from django.conf import settings
+
+    from tracing_ui.accounts.links import setup_link
+    from tracing_ui.config.processes import run_web
+
+    lines = [f"Callsheet is listening at {local_url}."]
+    if settings.SECURE_SSL_REDIRECT and not public_url:
+        lines.append("Pages need HTTPS. Set CALLSHEET_PUBLIC_URL to your TLS proxy's address, or to an http:// one.")
+    if link := setup_link():
+        lines.append(f"Create the first Owner with this one-time link:\n\n    {settings.PUBLIC_URL or local_url}{link}\n")
+    supervise({f"web {number + 1}": partial(run_web, listener) for number in range(processes)}, "\n".join(lines))
+
+
+@click.command()
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    default=["play", "settle"],
+    type=click.Choice(["play", "settle"]),
+    help="`play` talks to agents and models; `settle` reads spans and grades.",
+)
+@click.option("--grace", default=25, type=click.IntRange(0), help="Seconds that turns in flight get after a stop.")
+def worker(queues: tuple[str, ...], grace: int) -> None:
+    """Run only a worker."""
+    join_installation()
+    from tracing_ui.config.processes import run_worker
+
+    jobs = {f"{queue} worker": partial(run_worker, queue) for queue in queues}
+    supervise(jobs, f"Callsheet is working on {' and '.join(queues)}.", grace=grace)
+
+
+@click.command()
+def beat() -> None:
+    """Run only the scheduler, which has overdue work picked up."""
+    join_installation()
+    from tracing_ui.config.processes import run_beat
+
+    supervise({"beat": run_beat}, "Callsheet's scheduler is running.")
