@@ -2,7 +2,7 @@
 
 import click
 
-from tracing_ui.config.commands import access, serve
+from tracing_ui.config.commands import access, backups, cluster, run, serve
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -11,5 +11,9 @@ def main() -> None:
     """Test AI agents: simulate conversations, capture their tool calls and grade them."""
 
 
-for command in (serve.serve, serve.demo, access.create_key, access.invite):
+for command in (
+    *(serve.serve, serve.demo, cluster.web, cluster.worker, cluster.beat),
+    *(access.create_key, access.invite, access.reset_password, access.adopt_key),
+    *(backups.backup, backups.restore, run.run),
+):
     main.add_command(command)

@@ -21,6 +21,14 @@ def open_organization(name: str) -> "Organization":
     return organization_named(name)
 
 
+def print_link(path: str) -> None:
+    from django.conf import settings
+
+    if not settings.PUBLIC_URL:
+        click.echo("Open this path on your Callsheet server:", err=True)
+    click.echo(settings.PUBLIC_URL + path)
+
+
 @click.command("create-key")
 @organization_option
 @click.option("--name", default="Command line", help="What the key is called under Settings.")
@@ -40,15 +48,23 @@ def create_key(org: str, name: str, keep_all: bool, traces_only: bool) -> None:
 def invite(org: str, owner: bool) -> None:
     """Print a one-time link that lets a person join an organization."""
     organization = open_organization(org)
-    from django.conf import settings
-
     from tracing_ui.accounts.links import invite_link
     from tracing_ui.accounts.models import Role
 
-    link = invite_link(organization, Role.OWNER if owner else Role.MEMBER)
-    if not settings.PUBLIC_URL:
-        click.echo("Open this path on your Callsheet server:", err=True)
-    click.echo(settings.PUBLIC_URL + link)
+    print_link(invite_link(organization, Role.OWNER if owner else Role.MEMBER))
+
+
+@click.command("reset-password")
+@click.argument("email")
+def reset_password(email: str) -> None:
+    """Print a one-time link with which a person sets a new password."""
+    open_database()
+    from tracing_ui.accounts.links import reset_link
+    from tracing_ui.accounts.models import User
+
+    if not (user := User.objects.filter(email=email.strip().lower()).first()):
+        raise click.ClickException(f"Nobody signs in as {email}.")
+    print_link(reset_link(user))
 
 
 @click.command("adopt-key")

@@ -47,7 +47,9 @@ def web(host: str, port: int, public_url: str | None, processes: int) -> None:
     if settings.SECURE_SSL_REDIRECT and not public_url:
         lines.append("Pages need HTTPS. Set CALLSHEET_PUBLIC_URL to your TLS proxy's address, or to an http:// one.")
     if link := setup_link():
-        lines.append(f"Create the first Owner with this one-time link:\n\n    {settings.PUBLIC_URL or local_url}{link}\n")
+        lines.append(
+            f"Create the first Owner with this one-time link:\n\n    {settings.PUBLIC_URL or local_url}{link}\n"
+        )
     supervise({f"web {number + 1}": partial(run_web, listener) for number in range(processes)}, "\n".join(lines))
 
 

@@ -5,7 +5,7 @@ import fcntl
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
@@ -57,20 +57,36 @@ def _one_at_a_time() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def schema_locked() -> Iterator[None]:
+    """Keeps other commands, on any machine, from migrating meanwhile."""
+    from django.db import DatabaseError, connection
+
+    with ExitStack() as stack:
+        try:
+            with connection.wrap_database_errors:
+                stack.enter_context(_one_at_a_time())
+                connection.ensure_connection()
+        except DatabaseError as error:
+            raise click.ClickException(f"Cannot open the database: {str(error).splitlines()[0]}") from None
+        yield
+
+
+def migrate() -> None:
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, skip_checks=True)
+
+
 def open_database() -> None:
     """Load Django and apply pending migrations."""
     load_django()
-    from django.core.management import call_command
-    from django.db import OperationalError, connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    try:
-        with connection.wrap_database_errors, _one_at_a_time():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, skip_checks=True)
-    except OperationalError as error:
-        raise click.ClickException(f"Cannot open the database: {str(error).splitlines()[0]}") from None
+    with schema_locked():
+        migrate()
 
 
 def open_installation() -> None:

@@ -1,0 +1,113 @@
+"""`callsheet backup` and `callsheet restore`. Both work beside a running server."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+import click
+
+from tracing_ui.config.commands.startup import WRONG_KEY, load_django, migrate, schema_locked
+
+OTHER_KEY = (
+    "CALLSHEET_SECRET_KEY is not the key of this backup, whose credentials it could not decrypt. "
+    "Set it to what `callsheet restore --show-key FILE` prints."
+)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    load_django()
+    from django.db import Error
+
+    from tracing_ui.config.backups.archive import BackupError
+
+    try:
+        yield
+    except BackupError as error:
+        raise click.ClickException(str(error)) from None
+    except Error as error:
+        raise click.ClickException(f"The database refused, and is unchanged: {str(error).splitlines()[0]}") from None
+    except OSError as error:
+        raise click.ClickException(f"Cannot use the file: {error.strerror}.") from None
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[IO[bytes]]:
+    """Only its owner can read it, and it has its name only once it is whole."""
+    if path.exists():
+        raise click.ClickException(f"{path} exists already. Choose another name.")
+    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
+        try:
+            yield draft
+            draft.flush()
+            os.fsync(draft.fileno())
+            Path(draft.name).rename(path)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+
+
+@click.command()
+@click.argument("file", default=".", type=click.Path(allow_dash=True, path_type=Path))
+def backup(file: Path) -> None:
+    """Write everything, with the secret key, to FILE. It may be a folder, or - for standard output."""
+    with _explained():
+        from tracing_ui.config.backups.tables import back_up, has_schema
+        from tracing_ui.config.key_check import key_fits
+
+        with schema_locked():
+            if not has_schema():
+                raise click.ClickException("The database is empty. Check CALLSHEET_DATA_DIR or CALLSHEET_DATABASE_URL.")
+        if not key_fits():
+            raise click.ClickException(WRONG_KEY)
+        if str(file) == "-":
+            back_up(sys.stdout.buffer)
+            return
+        path = file / f"callsheet-{datetime.now(UTC):%Y%m%d-%H%M%S}.backup" if file.is_dir() else file
+        with _new_file(path) as output:
+            back_up(output)
+    click.echo(f"Backed up to {path}. It holds the secret key, so keep it private.")
+
+
+def _holds_data() -> bool:
+    from tracing_ui.accounts.models import Organization
+    from tracing_ui.config.backups.tables import has_schema
+
+    return has_schema() and Organization.objects.exists()
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--replace", is_flag=True, help="Delete what the database holds now.")
+@click.option("--show-key", is_flag=True, help="Print the backup's secret key, and restore nothing.")
+def restore(file: IO[bytes], replace: bool, show_key: bool) -> None:
+    """Fill the database, SQLite or PostgreSQL, from the backup in FILE."""
+    with _explained():
+        from django.conf import settings
+
+        from tracing_ui.config.backups import tables
+        from tracing_ui.config.backups.archive import read_archive
+        from tracing_ui.config.secret_key import replace_secret_key
+
+        header, batches = read_archive(file)
+        if show_key:
+            click.echo(header.secret_key)
+            return
+        new_key = header.secret_key != settings.SECRET_KEY
+        if new_key and os.environ.get("CALLSHEET_SECRET_KEY"):
+            raise click.ClickException(OTHER_KEY)
+        with schema_locked():
+            if _holds_data() and not replace:
+                raise click.ClickException("This database is in use. To delete all that it holds, add --replace.")
+            count = tables.restore(header, batches)
+            path = replace_secret_key(settings.DATA_DIR, header.secret_key) if new_key else None
+            migrate()
+    click.echo(f"Restored {count:,} rows, as they were at {header.made_at:%Y-%m-%d %H:%M} UTC.")
+    if path:
+        click.echo(f"The backup's secret key is now in {path}. Restart any Callsheet that is running.")
+        if os.environ.get("CALLSHEET_DATABASE_URL"):
+            click.echo("Give that key to every other machine as CALLSHEET_SECRET_KEY.")
