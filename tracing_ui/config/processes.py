@@ -8,6 +8,7 @@ import time
 import warnings
 from typing import NoReturn
 
+import billiard
 import uvicorn
 from celery.exceptions import SecurityWarning
 from django.conf import settings
@@ -62,6 +63,8 @@ def run_beat() -> None:
 def run_worker(queue: str, *, with_beat: bool = False) -> None:
     # Celery's warning about running as root is for workers that unpickle messages. Ours take JSON alone.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    # Under its default name Celery prints a line of its own on stopping.
+    billiard.current_process().name = queue
     if pool := connection.settings_dict["OPTIONS"].get("pool"):
         pool["timeout"] = WORKER_PATIENCE_SECONDS
     worker = app.Worker(

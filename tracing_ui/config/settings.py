@@ -212,7 +212,13 @@ REST_FRAMEWORK = {
     "TEST_REQUEST_DEFAULT_FORMAT": "json",
     "URL_FORMAT_OVERRIDE": None,
 }
-SPECTACULAR_SETTINGS = {"TITLE": "Callsheet API", "VERSION": "1", "SERVE_INCLUDE_SCHEMA": False}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Callsheet API",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    # Enums stay in place: many fields are called `status`, and the default hook would give each a made-up name.
+    "POSTPROCESSING_HOOKS": [],
+}
 
 LOG_LEVEL = env.str("LOG_LEVEL", "INFO" if PRODUCTION else "WARNING").upper()
 LOGGING = {
