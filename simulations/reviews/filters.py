@@ -1,0 +1,132 @@
+"""Choosing among a run's conversations: for its page, its review queue, its exports and the API."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from drf_spectacular.utils import OpenApiParameter
+
+from simulations.evaluations.models import Finding, Result, Verdict
+from simulations.evaluations.newest import newest_evaluation
+from simulations.reviews.authors import Author
+from simulations.reviews.labels import KINDS
+from simulations.reviews.models import Annotation, Decision, Overrule
+from simulations.reviews.search import MAX_TERMS, mentions, terms_of
+from simulations.runs.models import Conversation, Run
+from tracing_ui.traces.models import ToolCall
+
+ALL = ("", "All")
+CAPTURES = {
+    "complete": "Complete",
+    "partial": "Partial",
+    "missing": "No traces",
+    "collecting": "Collecting",
+    "off": "Not captured",
+}
+REVIEWS = {
+    "unreviewed": "Not yet reviewed by me",
+    "reviewed": "Reviewed by me",
+    "annotated": "Annotated by anyone",
+    "wrong": "Something marked wrong",
+}
+LISTED_TOOLS = 200
+
+
+def _choice(label: str, choices: Any, meaning: str) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=[ALL, *choices], required=False, help_text=meaning)
+
+
+def reviewed_by(author: Author) -> Q:
+    """The condition on a conversation that this author has said something of it."""
+    own = {"conversation": OuterRef("pk"), "author_id": author.id}
+    return Q(*(Exists(model.objects.filter(**own)) for model in (Annotation, Decision, Overrule)), _connector=Q.OR)
+
+
+class ConversationFilter(forms.Form):
+    q = forms.CharField(
+        label="Search", required=False, max_length=200, help_text='Words or "phrases" in messages and tool calls.'
+    )
+    verdict = _choice("Verdict", Verdict.choices, "The machine's, in the newest evaluation.")
+    finding = _choice("Finding", [("any", "Any finding"), *KINDS.items()], "In the newest evaluation.")
+    tool = forms.CharField(label="Tool", required=False, max_length=300, help_text="The name of a tool it called.")
+    capture = _choice("Capture", CAPTURES.items(), "Its capture status.")
+    review = _choice("Review", REVIEWS.items(), "`unreviewed` and `reviewed` are about the caller's own work.")
+
+    def __init__(self, data: Mapping[str, Any], *, run: Run, author: Author, blind: bool = False) -> None:
+        """A `blind` filter ignores whatever would give a verdict away."""
+        super().__init__(data, auto_id="filter-%s")
+        self.run, self.author, self.blind = run, author, blind
+        if blind:
+            del self.fields["verdict"], self.fields["finding"]
+            self.fields["review"] = _choice("Review", list(REVIEWS.items())[:2], "")
+
+    def clean_q(self) -> str:
+        if len(terms_of(query := self.cleaned_data["q"])) > MAX_TERMS:
+            raise ValidationError(f"Search for at most {MAX_TERMS} words, or put a longer phrase in double quotes.")
+        return str(query)
+
+    @cached_property
+    def chosen(self) -> dict[str, str]:
+        """The valid values that were given."""
+        self.is_valid()
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    @property
+    def query(self) -> str:
+        return urlencode(self.chosen | ({"blind": "1"} if self.blind else {}))
+
+    @cached_property
+    def tools(self) -> list[str]:
+        calls = ToolCall.objects.current().filter(capture__scope=self.run.pk)
+        names = calls.order_by("name").values_list("name", flat=True).distinct()[:LISTED_TOOLS]
+        return sorted({*names, *filter(None, [self.chosen.get("tool")])})
+
+    @cached_property
+    def _conditions(self) -> list[Q]:
+        chosen = self.chosen
+        conditions = [mentions(self.run, term) for term in terms_of(chosen.get("q", ""))]
+        evaluation = newest_evaluation(self.run) if chosen.keys() & {"verdict", "finding"} else None
+        if verdict := chosen.get("verdict"):
+            results = Result.objects.filter(evaluation=evaluation, verdict=verdict)
+            conditions.append(Q(pk__in=results.values("conversation")))
+        if kind := chosen.get("finding"):
+            findings = Finding.objects.filter(evaluation=evaluation, kind__in=KINDS if kind == "any" else [kind])
+            conditions.append(Q(pk__in=findings.values("conversation")))
+        if tool := chosen.get("tool"):
+            calls = ToolCall.objects.current().filter(capture__scope=self.run.pk, name=tool)
+            conditions.append(Q(pk__in=calls.values("capture__group")))
+        if capture := chosen.get("capture"):
+            conditions.append(Q(capture_status=capture))
+        annotations = Annotation.objects.filter(conversation=OuterRef("pk"))
+        by_review = {
+            "reviewed": reviewed_by(self.author),
+            "annotated": Q(Exists(annotations)),
+            "wrong": Q(Exists(annotations.filter(verdict=Annotation.Verdict.WRONG))),
+        }
+        return [*conditions, by_review.get(chosen.get("review", ""), Q())]
+
+    def scope(self) -> QuerySet[Conversation]:
+        """All that there is to review, done or not: progress is measured against this."""
+        return self.run.conversations.filter(*self._conditions).order_by("position")
+
+    def conversations(self) -> QuerySet[Conversation]:
+        """A value that is not valid is ignored, and shown with its error."""
+        unreviewed = self.chosen.get("review") == "unreviewed"
+        return self.scope().exclude(reviewed_by(self.author)) if unreviewed else self.scope()
+
+    def checked(self) -> QuerySet[Conversation]:
+        if not self.is_valid():
+            raise ValidationError(self.errors.as_data())
+        return self.conversations()
+
+
+PARAMETERS = [
+    OpenApiParameter(
+        name, description=str(field.help_text), enum=[value for value, _ in getattr(field, "choices", [])[1:]] or None
+    )
+    for name, field in ConversationFilter.base_fields.items()
+]
