@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from simulations.agents.connectors.reported import parse_text
 from simulations.imports.formats.messages import scenario_of
-from simulations.imports.formats.source import Record, Source, parse_text
+from simulations.imports.formats.source import Record, Source
 from simulations.imports.formats.transcript import ImportedConversation, ImportedTurn
 from tracing_ui.dialects.calls import Call
 

@@ -15,6 +15,8 @@ from tracing_ui.dialects.calls import Call, Outcome
 from tracing_ui.dialects.calls import Source as CallSource
 
 FORMAT = "callsheet.conversation/1"
+_CUTS = ("result_cut", "error_cut")
+_READ_APART = ("system_prompt", "tools")
 _STILL_OPEN = {"code": "interrupted", "message": "This turn was exported before its traces were all in."}
 
 
@@ -37,6 +39,8 @@ class _Call(msgspec.Struct):
     maybe_copy: bool = False
     result_size: Count | None = None
     arguments_cut: bool = False
+    result_cut: bool = False
+    error_cut: bool = False
 
 
 class _Notice(msgspec.Struct):
@@ -54,6 +58,8 @@ class _Turn(msgspec.Struct):
     capture: _Capture
     id: str | int | None = None
     agent: Any = None
+    error: str | None = None
+    latency_ms: Number | None = None
     tool_calls: list[_Call] | None = None
     details: dict[str, Any] | None = None
 
@@ -78,6 +84,7 @@ class _Conversation(msgspec.Struct):
     system_prompt: str | None = None
     tools: Any = None
     annotations: list[_Annotation] = []
+    details: dict[str, Any] | None = None
 
 
 def recognises(record: Record) -> bool:
@@ -100,6 +107,7 @@ def read(source: Source, others: Sequence[Source]) -> Iterator[ImportedConversat
             tools=read_tools(given.tools),
             end_reason=given.end_reason or "",
             error=given.error or "",
+            details={key: value for key, value in (given.details or {}).items() if key not in _READ_APART},
         )
 
 
@@ -125,15 +133,20 @@ def _turn(turn: _Turn) -> ImportedTurn:
         turn.user,
         turn.agent,
         None if unreported else tuple(map(_call, turn.tool_calls or ())),
-        details=turn.details or {},
+        details=(turn.details or {}) | ({} if turn.latency_ms is None else {"latency_ms": turn.latency_ms}),
         known_status=status,
         notices=tuple(notices),
+        error=turn.error or "",
+        cuts=tuple(
+            (index, cut) for index, call in enumerate(turn.tool_calls or ()) for cut in _CUTS if getattr(call, cut)
+        ),
     )
 
 
 def _call(call: _Call) -> Call:
     fields = msgspec.structs.asdict(call)
-    del fields["id"]
+    for name in ("id", *_CUTS):
+        del fields[name]
     # The start of cut arguments would pass for the whole of them, and fail a match that is really unknown.
     if fields.pop("arguments_cut"):
         fields["arguments"] = None

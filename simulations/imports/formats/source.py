@@ -11,7 +11,6 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from simulations.scenarios.files.text import InvalidFile, decode, json_documents
-from tracing_ui.dialects.values import parse_value
 
 MAX_DEPTH = 100
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -60,12 +59,6 @@ def read_source(name: str, data: bytes) -> Source:
     if not documents:
         raise InvalidFile("The file holds an empty list.")
     return Source(name, [Record(_storable(value, f"line {line}"), f"line {line}") for line, value in documents])
-
-
-def parse_text(value: Any) -> Any:
-    """The value that JSON text inside a record spells, else the text itself."""
-    parsed = parse_value(value)
-    return _storable(parsed, "") if isinstance(value, str) and "\\u0000" in value else parsed
 
 
 def _item_lines(text: str, count: int) -> Iterator[int]:

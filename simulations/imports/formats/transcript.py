@@ -24,6 +24,10 @@ class ImportedTurn:
     # Where the file shows its own evidence to be incomplete, as our export may: the status, and why as {code, message}.
     known_status: Status | None = None
     notices: tuple[dict[str, str], ...] = ()
+    # Why no answer came.
+    error: str = ""
+    # Values that were cut before they were exported: a call's index, and `result_cut` or `error_cut`.
+    cuts: tuple[tuple[int, str], ...] = ()
 
     @property
     def status(self) -> Status:

@@ -1,0 +1,114 @@
+"""Imports an upload: all of its files, or none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db import IntegrityError
+from django.template.defaultfilters import pluralize
+
+from simulations.imports.formats import FORMATS, MAX_BYTES, InvalidFile, Upload, read_files
+from simulations.imports.models import Import
+from simulations.imports.rows import RunRows
+from simulations.imports.spans import decode_spans, keep_spans
+from simulations.runs.models import Run
+from simulations.runs.progress import advance_run
+from tracing_ui.accounts.models import Organization
+from tracing_ui.db.transactions import release_connection, write_transaction
+
+MAX_CONVERSATIONS = 20_000
+MAX_TURNS_AND_CALLS = 500_000
+# Room for the headers of each part of a multipart body.
+FORM_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Imported:
+    record: Import
+    # The same files had been imported before, and `record` is that import.
+    repeated: bool
+
+    @property
+    def summary(self) -> str:
+        if self.repeated:
+            return "The same content was imported before, so nothing was added. This is the first import."
+        counts = {"conversation": self.record.conversation_count, "span": self.record.span_count}
+        return f"Imported {' and '.join(f'{n:,} {noun}{pluralize(n)}' for noun, n in counts.items() if n)}."
+
+
+def request_limit(headers: Mapping[str, str]) -> int:
+    return MAX_BYTES + FORM_BYTES
+
+
+def import_files(organization: Organization, files: Sequence[UploadedFile]) -> Imported:
+    """Raises InvalidFile."""
+    if not files:
+        raise InvalidFile("Choose at least one file.")
+    release_connection()
+    names = [file.name or "file" for file in files]
+    upload = read_files([(name, file.read()) for name, file in zip(names, files, strict=True)])
+    spans = decode_spans(organization, upload.traces)
+    earlier = Import.objects.filter(organization=organization, digest=upload.digest)
+    if first := earlier.first():
+        # Its traces may have been deleted since.
+        with write_transaction():
+            keep_spans(organization, spans)
+        return Imported(first, repeated=True)
+
+    _check_size(upload, len(spans))
+    keys = {conversation.format for conversation in upload.conversations} | ({"otlp"} if spans else set())
+    record = Import(
+        organization=organization,
+        digest=upload.digest,
+        files=names,
+        formats=[format.key for format in FORMATS if format.key in keys],
+        warnings=list(upload.warnings),
+        conversation_count=len(upload.conversations),
+        span_count=len(spans),
+        projects=sorted({span.project for span in spans}),
+    )
+    rows = RunRows(_run_of(record, upload), upload.conversations) if upload.conversations else None
+    record.run = rows.run if rows else None
+    try:
+        with write_transaction():
+            record.save(force_insert=True)
+            keep_spans(organization, spans)
+            if rows:
+                rows.write()
+                advance_run(rows.run.pk)
+    except IntegrityError:
+        # The same files were being imported at the same moment.
+        if first := earlier.first():
+            return Imported(first, repeated=True)
+        raise
+    return Imported(record, repeated=False)
+
+
+def _check_size(upload: Upload, spans: int) -> None:
+    if not upload.conversations and not spans:
+        raise InvalidFile("There is no span to import.", "", upload.traces[0].filename)
+    counts = {
+        "conversations": (len(upload.conversations), MAX_CONVERSATIONS),
+        "turns and calls": (
+            sum(1 + len(turn.calls or ()) for conversation in upload.conversations for turn in conversation.turns),
+            MAX_TURNS_AND_CALLS,
+        ),
+    }
+    for what, (count, most) in counts.items():
+        if count > most:
+            raise InvalidFile(f"These files hold {count:,} {what}, and an import holds {most:,}. Import them in parts.")
+
+
+def _run_of(record: Import, upload: Upload) -> Run:
+    first, *others = dict.fromkeys(conversation.filename for conversation in upload.conversations)
+    settings = {
+        "imported": True,
+        "repetitions": max(conversation.repetition for conversation in upload.conversations),
+        "concurrency": 0,
+        "capture_tool_calls": True,
+        "trace_wait_seconds": 0,
+        "finish_early": False,
+        "agent": {"kind": "import", "name": ""},
+    }
+    name = f"{first} and {len(others):,} more" if others else first
+    return Run(organization=record.organization, name=name, settings=settings)

@@ -1,0 +1,52 @@
+"""Sends files to `POST imports/`, with a progress bar."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import httpx
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeElapsedColumn
+
+from simulations.imports.formats import MAX_BYTES
+from tracing_ui.config.ci.client import CouldNotRun, Server
+
+# The server answers once it has read and stored everything.
+TIMEOUT_SECONDS = 600
+CHUNK_BYTES = 2**16
+
+
+def _contents(paths: Sequence[Path]) -> list[tuple[str, tuple[str, bytes]]]:
+    parts, room = [], MAX_BYTES
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                content = file.read(room + 1)
+        except OSError as error:
+            raise CouldNotRun(f"{path} cannot be read: {error.strerror}.") from None
+        if (room := room - len(content)) < 0:
+            raise CouldNotRun(f"An import is at most {MAX_BYTES // 2**20} MiB in all. Import these files in parts.")
+        parts.append(("file", (path.name.encode(errors="replace").decode(), content)))
+    return parts
+
+
+def _shown(parts: Iterable[bytes], size: int, progress: Progress) -> Iterator[bytes]:
+    task = progress.add_task("Uploading", total=size)
+    for part in parts:
+        for start in range(0, len(part), CHUNK_BYTES):
+            yield (chunk := part[start : start + CHUNK_BYTES])
+            progress.advance(task, len(chunk))
+    progress.remove_task(task)
+    progress.add_task("Importing", total=None, completed=size)
+
+
+class Uploader(Server):
+    def upload(self, paths: Sequence[Path]) -> Any:
+        form = httpx.Request("POST", self.url, files=_contents(paths))
+        headers = {name: form.headers[name] for name in ("Content-Type", "Content-Length")}
+        assert isinstance(form.stream, httpx.SyncByteStream)
+        console = Console(stderr=True)
+        columns = ("{task.description}", BarColumn(), DownloadColumn(binary_units=True), TimeElapsedColumn())
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            body = _shown(form.stream, int(headers["Content-Length"]), progress)
+            return self._send("POST", "imports/", content=body, headers=headers, timeout=TIMEOUT_SECONDS)
