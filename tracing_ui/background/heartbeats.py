@@ -22,8 +22,12 @@ SILENCE = timedelta(seconds=20)
 _START = uuid.uuid4().hex[:20]
 
 
+def _worker(pid: int) -> str:
+    return f"{_START}-{pid}"
+
+
 def this_worker() -> str:
-    return f"{_START}-{os.getpid()}"
+    return _worker(os.getpid())
 
 
 def live_heartbeats() -> QuerySet[Heartbeat]:
@@ -42,10 +46,11 @@ def record_heartbeat(queues: Sequence[str]) -> None:
         Heartbeat.objects.filter(seen_at__lt=now() - timedelta(hours=1)).delete()
 
 
-def _sign_off() -> None:
+def sign_off(pid: int) -> None:
+    """This process, or one forked from it, has ended. Its turns can be recovered without waiting out the silence."""
     with write_transaction():
-        Heartbeat.objects.filter(worker=this_worker()).delete()
+        Heartbeat.objects.filter(worker=_worker(pid)).delete()
 
 
 def beating(queues: Sequence[str]) -> AbstractContextManager[None]:
-    return pulsing(partial(record_heartbeat, queues), BEAT_SECONDS, _sign_off)
+    return pulsing(partial(record_heartbeat, queues), BEAT_SECONDS, partial(sign_off, os.getpid()))

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
@@ -18,6 +19,7 @@ from typing import Self
 
 import django
 from django.conf import settings
+from django.db import Error
 
 from tracing_ui.db.transactions import disconnect
 
@@ -77,11 +79,16 @@ class Supervisor:
         logger.info("The %s process has started as %d", name, child.pid)
 
     def watch(self, until: Callable[[], bool] = lambda: False, every: float | None = None) -> None:
+        # Not at the top: a spawned child loads this module before Django is set up.
+        from tracing_ui.background.heartbeats import sign_off
+
         while not until():
             wait([child.sentinel for child in self.children.values()], every)
             for name, child in list(self.children.items()):
                 if not child.is_alive():
                     logger.error("The %s process ended with code %s and is started again", name, child.exitcode)
+                    with suppress(Error, OSError):
+                        sign_off(child.pid or 0)
                     time.sleep(RESTART_PAUSE_SECONDS)
                     self._start(name)
 
