@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from simulations.evaluations.metrics.rubric import BEST_SCORE
 from simulations.runs.models import Conversation, Run
 from tracing_ui.accounts.models import Owned
 from tracing_ui.db.fields import AnyTextField, ValueField
@@ -13,7 +14,6 @@ TOOL_CALL_BEHAVIOR = "tool_call_behavior"
 GOAL_COMPLETION = "goal_completion"
 BUILT_IN_METRICS = {TOOL_CALL_BEHAVIOR: "Tool call behavior", GOAL_COMPLETION: "Goal completion"}
 MAX_RUBRIC_LENGTH = 10_000
-BEST_SCORE = 5
 
 
 class Metric(Owned):
@@ -73,8 +73,12 @@ class Evaluation(Owned):
     destructive_tools = ValueField(default=list)
     model = models.CharField(max_length=200, default="")
 
-    # The run's revision that it covers, and the time at which the sweep steps in.
+    # The run's revision that it covers.
     revision = models.PositiveIntegerField(default=0)
+    has_assertions = models.BooleanField(default=False)
+    # Where its next batch starts, the worker that is grading it, and the time after which the sweep steps in.
+    next_position = models.PositiveIntegerField(default=0)
+    claimed_by = models.CharField(max_length=32, default="")
     due_at = models.DateTimeField(null=True)
     conversation_count = models.PositiveIntegerField(default=0)
     graded_count = models.PositiveIntegerField(default=0)
@@ -172,8 +176,6 @@ class Finding(Owned):
         IGNORED_RESULT = "ignored_result", "Ignored result"
         UNSAFE_ACTION = "unsafe_action", "Unsafe action"
 
-    MODEL = "model"
-
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="findings")
     result = models.ForeignKey(Result, models.CASCADE, related_name="findings")
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="findings")
@@ -182,7 +184,7 @@ class Finding(Owned):
     turn = models.PositiveIntegerField()
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=20, choices=Kind)
-    # A name from `rules.checking.RULES`, or MODEL.
+    # A name from `rules.checking.RULES`, or "model".
     rule = models.CharField(max_length=30)
     evidence = AnyTextField()
     # The previous evaluation looked for findings too, and did not have this one.

@@ -5,10 +5,10 @@ from typing import Any, get_args
 from rest_framework import serializers
 
 from simulations.assertions.verdicts import Status
+from simulations.evaluations.metrics.scores import STATUSES
 from simulations.evaluations.models import Finding, Result, Verdict
 from tracing_ui.accounts.scoping import OwnedSerializer
 
-METRIC_STATUSES = ("pass", "fail", "partial", "not_evaluated")
 
 
 class ComparedCallSerializer(serializers.Serializer[Any]):
@@ -44,7 +44,7 @@ class KindCheckedSerializer(serializers.Serializer[Any]):
 class MetricResultSerializer(serializers.Serializer[Any]):
     key = serializers.CharField()
     name = serializers.CharField()
-    status = serializers.CharField(help_text=f"One of {', '.join(METRIC_STATUSES)}.")
+    status = serializers.CharField(help_text=f"One of {', '.join(STATUSES)}.")
     reason = serializers.CharField()
     score = serializers.IntegerField(allow_null=True, help_text="From 1 to 5, for a custom metric.")
     kinds = KindCheckedSerializer(many=True, help_text="For Tool call behavior.")

@@ -1,0 +1,112 @@
+"""What an evaluation says of one conversation: its assertions' verdicts, its own, and each metric's result."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from simulations.agents.variables import fill
+from simulations.assertions.evidence import Evidence
+from simulations.assertions.llm_judge import JudgeError
+from simulations.assertions.verdicts import conversation_verdict
+from simulations.assertions.wording import count
+from simulations.evaluations.assertions import grade_assertions
+from simulations.evaluations.metrics import behavior, goal, rubric
+from simulations.evaluations.metrics.scores import Score, Subject
+from simulations.evaluations.models import GOAL_COMPLETION, TOOL_CALL_BEHAVIOR, Evaluation, Finding, Result
+from simulations.evaluations.questions import Ask, judge_statement
+from simulations.runs.models import Conversation
+
+logger = logging.getLogger(__name__)
+
+EndReason = Conversation.EndReason
+MEASURES = {TOOL_CALL_BEHAVIOR: behavior.measure, GOAL_COMPLETION: goal.measure}
+CUT_SHORT: dict[str, str] = {
+    EndReason.SIMULATOR_ERROR: "The simulated user failed, so the conversation was cut short.",
+    EndReason.SETUP_ERROR: "The set-up request failed, so the conversation was not played.",
+    EndReason.INTERRUPTED: "The conversation was interrupted.",
+    EndReason.EXPIRED: "The conversation expired before it was played to its end.",
+    EndReason.CANCELLED: "The run was cancelled before this conversation ended.",
+}
+# Benchmarks add up partial rewards in floating point.
+FULL_REWARD = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Rows that have not been saved."""
+
+    result: Result
+    findings: list[Finding]
+
+
+def assess(
+    evaluation: Evaluation,
+    conversation: Conversation,
+    evidence: Evidence,
+    assertions: Sequence[dict[str, Any]],
+    variables: Mapping[str, Any],
+    ask: Ask | None,
+) -> Assessment:
+    graded = grade_assertions(assertions, evidence, variables, partial(judge_statement, ask) if ask else None)
+    verdict, reason = _verdict(conversation, graded, by_reward=not evaluation.has_assertions)
+    spec = {name: conversation.snapshot.spec.get(name) for name in ("goal", "goal_checklist", "agent_context")}
+    subject = Subject(evidence, fill(spec, variables), ask if evaluation.use_model else None)
+    scores = [(metric, _measure(subject, metric)) for metric in evaluation.metrics]
+    owners = {"organization_id": evaluation.organization_id, "evaluation": evaluation, "conversation": conversation}
+    result = Result(
+        **owners,
+        verdict=verdict,
+        reason=reason,
+        assertions=graded,
+        assertion_count=len(graded),
+        metrics=[
+            {"key": metric["key"], "name": metric["name"]}
+            | {name: getattr(score, name) for name in ("status", "reason", "score", "kinds", "checklist")}
+            for metric, score in scores
+        ],
+    )
+    tools = {call.id: call.name for call in evidence.calls}
+    findings = [
+        Finding(
+            **owners,
+            result=result,
+            call_id=found.call_id,
+            tool=tools[found.call_id],
+            position=position,
+            **{name: getattr(found, name) for name in ("turn", "kind", "rule", "evidence")},
+        )
+        for position, found in enumerate(found for _, score in scores for found in score.findings)
+    ]
+    result.finding_count = len(findings)
+    return Assessment(result, findings)
+
+
+def _verdict(conversation: Conversation, graded: list[dict[str, Any]], *, by_reward: bool) -> tuple[str, str]:
+    if conversation.end_reason == EndReason.AGENT_ERROR:
+        return "fail", f"The agent erred: {conversation.error}"
+    cut_short = CUT_SHORT.get(conversation.end_reason, "")
+    verdict = conversation_verdict((each["verdict"] for each in graded), simulator_erred=bool(cut_short))
+    if cut_short and verdict != "fail":
+        return verdict, cut_short
+    if verdict != "pass":
+        return verdict, next(each["reason"] for each in graded if each["verdict"] == verdict)
+    if graded:
+        return verdict, f"{count(len(graded), 'assertion')} passed."
+    if by_reward and conversation.reward is not None:
+        reason = f"There are no assertions, and the imported file gives a reward of {conversation.reward:g}."
+        return "pass" if conversation.reward >= FULL_REWARD else "fail", reason
+    return verdict, "The scenario has no assertions, so this says only that the conversation ran to its end."
+
+
+def _measure(subject: Subject, metric: Mapping[str, Any]) -> Score:
+    if not subject.evidence.turns:
+        return Score("not_evaluated", "No turn was played.")
+    try:
+        return MEASURES.get(metric["key"], rubric.measure)(subject, metric)
+    except JudgeError as error:
+        return Score("not_evaluated", str(error))
+    except Exception:
+        logger.exception("The metric %s failed", metric["key"])
+        return Score("not_evaluated", "Callsheet failed to work this out. The server's log says why.")

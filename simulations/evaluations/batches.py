@@ -1,0 +1,75 @@
+"""Assesses a few conversations together, loading what they need in a fixed number of queries."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+from uuid import UUID
+
+from simulations.evaluations.answers import Answers, known_answers
+from simulations.evaluations.assertions import variables_of
+from simulations.evaluations.assessing import Assessment, assess
+from simulations.evaluations.changes import carried_over, mark_changes
+from simulations.evaluations.evidence import load_evidence
+from simulations.evaluations.models import TOOL_CALL_BEHAVIOR, Evaluation, Result, Verdict
+from simulations.outbound.asking import model_for
+from simulations.runs.models import Conversation
+from tracing_ui.traces.models import Capture
+
+logger = logging.getLogger(__name__)
+
+BROKE = "Callsheet failed to grade this conversation. The server's log says why."
+
+
+def assess_batch(
+    evaluation: Evaluation, conversations: Sequence[Conversation], *, questions: int = 0
+) -> Iterator[Assessment]:
+    """In order. Each conversation may put so many `questions` to the model, and is left pending if it has more."""
+    # Read before the evidence, so that a span which comes between makes the mark stale and not the result.
+    marks = _evidence_marks(conversations)
+    earlier = Result.objects.filter(evaluation=evaluation.previous_id, conversation__in=conversations)
+    previous = {result.conversation_id: result for result in earlier.prefetch_related("findings")}
+    same = {key for key, result in previous.items() if result.evidence_mark == marks[key]}
+    kept = same if evaluation.cause == Evaluation.Cause.LATE_SPANS else set()
+    fresh = [conversation for conversation in conversations if conversation.pk not in kept]
+
+    with_requests = any(metric["key"] == TOOL_CALL_BEHAVIOR for metric in evaluation.metrics)
+    evidence = load_evidence(fresh, with_requests=with_requests, destructive=evaluation.destructive_tools)
+    sets = evaluation.assertion_sets.filter(snapshot__in={conversation.snapshot_id for conversation in fresh})
+    edited = {each.snapshot_id: each for each in sets}
+    model = model_for(evaluation.organization_id)
+    known = known_answers(evaluation, fresh) if model else {}
+
+    def assess_one(conversation: Conversation) -> Assessment:
+        answers = Answers(evaluation, conversation.pk, model, known[conversation.pk], questions) if model else None
+        assertions, variables = conversation.snapshot.spec.get("assertions") or [], variables_of(conversation)
+        if current := edited.get(conversation.snapshot_id):
+            # A variable keeps the value that the conversation was played with.
+            assertions, variables = current.assertions, current.variables | variables
+        assessment = assess(evaluation, conversation, evidence[conversation.pk], assertions, variables, answers)
+        assessment.result.pending = bool(answers and answers.wanting)
+        assessment.result.evidence_mark = marks[conversation.pk]
+        return assessment
+
+    for conversation in conversations:
+        try:
+            done = carried_over(previous[conversation.pk], evaluation) if conversation.pk in kept else None
+            assessment = done or assess_one(conversation)
+        except Exception:
+            # One conversation must not keep its run from finishing.
+            logger.exception("Conversation %s could not be graded", conversation.pk)
+            owners = {"organization_id": evaluation.organization_id, "evaluation": evaluation}
+            result = Result(**owners, conversation=conversation, verdict=Verdict.INCONCLUSIVE, reason=BROKE)
+            assessment = Assessment(result, [])
+        if conversation.pk in previous:
+            mark_changes(assessment, previous[conversation.pk])
+        yield assessment
+
+
+def _evidence_marks(conversations: Sequence[Conversation]) -> dict[UUID, str]:
+    captures = Capture.objects.filter(group__in=[conversation.pk for conversation in conversations])
+    states: dict[UUID, list[Any]] = defaultdict(list)
+    for group, *state in captures.values_list("group", "pk", "derived_revision", "status"):
+        states[group].append(state)
+    return {each.pk: hashlib.sha256(repr(sorted(states[each.pk])).encode()).hexdigest() for each in conversations}

@@ -1,0 +1,118 @@
+"""The work of an evaluation, in pieces short enough never to hold up a worker: batches to grade, questions to ask."""
+
+import time
+from collections import Counter, defaultdict
+from datetime import timedelta
+from statistics import fmean
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Q, Sum
+from django.utils.timezone import now
+
+from simulations.evaluations.batches import assess_batch
+from simulations.evaluations.metrics.scores import STATUSES
+from simulations.evaluations.models import Evaluation, Finding, Result, Verdict
+from simulations.evaluations.progress import advance_evaluations, grade_soon, lock_run
+from simulations.outbound.asking import model_for
+from simulations.runs.progress import mark_graded
+from tracing_ui.background.heartbeats import this_worker
+from tracing_ui.db.transactions import write_transaction
+
+Status = Evaluation.Status
+BATCH = 50
+BATCH_SECONDS = 2
+# How long a live worker may hold a batch, or a question beyond the model's timeout, before it counts as stuck.
+CLAIM = timedelta(minutes=5)
+
+
+def grade_batch(evaluation_id: UUID | str) -> None:
+    """Grade the next conversations without waiting on a model, or finish the evaluation. Safe to run twice."""
+    grading = Evaluation.objects.filter(pk=evaluation_id, status=Status.GRADING)
+    with write_transaction():
+        if not grading.filter(claimed_by="").update(claimed_by=this_worker(), due_at=now() + CLAIM):
+            return
+        evaluation = grading.select_related("run").get()
+    if not evaluation.graded_count:
+        evaluation.has_assertions = _has_assertions(evaluation)
+    conversations = evaluation.run.conversations.select_related("snapshot").order_by("position", "pk")
+    batch = list(conversations.filter(position__gte=evaluation.next_position).exclude(results__evaluation=evaluation)[:BATCH])
+    deadline, assessments = time.monotonic() + BATCH_SECONDS, []
+    for assessment in assess_batch(evaluation, batch) if batch else ():
+        assessments.append(assessment)
+        if time.monotonic() > deadline:
+            break
+    waits = not batch and evaluation.results.filter(pending=True).exists()
+    totals = {} if batch or waits else _totals(evaluation)
+
+    with write_transaction():
+        unchanged = grading.filter(graded_count=evaluation.graded_count)
+        if not lock_run(evaluation.run_id) or not unchanged.exists():
+            return
+        if batch:
+            Result.objects.bulk_create(each.result for each in assessments)
+            Finding.objects.bulk_create(finding for each in assessments for finding in each.findings)
+            unchanged.update(
+                graded_count=evaluation.graded_count + len(assessments),
+                next_position=batch[len(assessments) - 1].position,
+                has_assertions=evaluation.has_assertions,
+            )
+            grade_soon(evaluation)
+            return
+        if waits:
+            unchanged.update(status=Status.JUDGING, claimed_by="", due_at=None)
+        else:
+            unchanged.update(status=Status.FINISHED, finished_at=now(), claimed_by="", due_at=None, **totals)
+            mark_graded(evaluation.run_id, evaluation.revision)
+        advance_evaluations(evaluation.run_id)
+
+
+def judge_result(result_id: UUID | str) -> None:
+    """Put one of a conversation's questions to the model. Safe to run twice."""
+    pending = Result.objects.filter(pk=result_id, pending=True, evaluation__status=Status.JUDGING)
+    if not (stored := pending.select_related("evaluation", "conversation__snapshot").first()):
+        return
+    evaluation, model = stored.evaluation, model_for(stored.organization_id)
+    due_at = now() + CLAIM + timedelta(seconds=model.timeout_seconds if model else 0)
+    claimed = Result.objects.filter(pk=result_id, pending=True)
+    with write_transaction():
+        if not claimed.filter(claimed_by="", due_at__isnull=False).update(claimed_by=this_worker(), due_at=due_at):
+            return
+    [assessment] = assess_batch(evaluation, [stored.conversation], questions=1)
+
+    with write_transaction():
+        if not lock_run(evaluation.run_id) or not pending.filter(due_at=due_at).exists():
+            return
+        stored.delete()
+        assessment.result.save(force_insert=True)
+        Finding.objects.bulk_create(assessment.findings)
+        advance_evaluations(evaluation.run_id)
+
+
+def _has_assertions(evaluation: Evaluation) -> bool:
+    edited = dict(evaluation.assertion_sets.values_list("snapshot", "assertions"))
+    specs = evaluation.run.snapshots.values_list("pk", "spec")
+    return any(edited.get(snapshot, spec.get("assertions")) for snapshot, spec in specs.iterator())
+
+
+def _totals(evaluation: Evaluation) -> dict[str, Any]:
+    statuses: dict[str, Counter[str]] = defaultdict(Counter)
+    scores = defaultdict(list)
+    for metrics in evaluation.results.values_list("metrics", flat=True).iterator():
+        for metric in metrics:
+            statuses[metric["key"]][metric["status"]] += 1
+            scores[metric["key"]] += [metric["score"]] if metric["score"] else []
+    totals: dict[str, Any] = evaluation.results.aggregate(
+        passed=Count("pk", filter=Q(verdict=Verdict.PASS)),
+        failed=Count("pk", filter=Q(verdict=Verdict.FAIL)),
+        inconclusive=Count("pk", filter=Q(verdict=Verdict.INCONCLUSIVE)),
+        changed_count=Count("pk", filter=Q(changed=True)),
+        assertion_count=Sum("assertion_count", default=0),
+        finding_count=Sum("finding_count", default=0),
+    )
+    totals["metric_totals"] = [
+        {"key": key, "name": name, "mean_score": fmean(scores[key]) if scores[key] else None}
+        | {status: statuses[key][status] for status in STATUSES}
+        for key, name in ((metric["key"], metric["name"]) for metric in evaluation.metrics)
+    ]
+    return totals

@@ -1,0 +1,1 @@
+"""Metrics: what an evaluation measures besides assertions. None of them changes a verdict."""

@@ -1,0 +1,43 @@
+"""Goal completion: did the user get what they came for?"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simulations.assertions.llm_judge import JudgeError
+from simulations.evaluations.metrics.scores import NO_MODEL, Score, Subject
+from simulations.evaluations.questions import GAPS, TEXT, doubt_about, question, shape, words_of
+
+TASK = """\
+Decide whether the user's goal was reached by the end of the conversation. An action counts as done only if a tool \
+call shows it: the agent saying so is not enough. Answer "unknown" where what you see cannot settle it."""
+NO_GOAL = "The goal is whatever the user asks for in the conversation."
+MET = {"type": "string", "enum": ["yes", "no", "unknown"]}
+AS_TRUTH = {"yes": True, "no": False, "unknown": None}
+
+
+def _item_words(item: Mapping[str, Any]) -> str:
+    return item["description"] + (f" (met when: {item['satisfied_when']})" if item.get("satisfied_when") else "")
+
+
+def measure(subject: Subject, metric: Mapping[str, Any]) -> Score:
+    if not subject.ask:
+        raise JudgeError(NO_MODEL)
+    items = {f"item_{number}": item for number, item in enumerate(subject.spec.get("goal_checklist") or (), 1)}
+    task = f"{TASK}\n\n" + (f"The goal:\n{subject.spec['goal']}" if subject.spec.get("goal") else NO_GOAL)
+    if items:
+        task += "\n\nAlso say whether each of these was met:\n"
+        task += "\n".join(f"{name}: {_item_words(item)}" for name, item in items.items())
+    schema = shape(reason=TEXT, **dict.fromkeys(items, MET), hidden_matters=GAPS, goal_reached=MET)
+    answer = subject.ask(question(task, subject.evidence, schema))
+
+    checklist = [
+        {"description": item["description"], "mandatory": item.get("mandatory", True), "met": AS_TRUTH[answer[name]]}
+        for name, item in items.items()
+    ]
+    needed = [AS_TRUTH[answer["goal_reached"]], *(item["met"] for item in checklist if item["mandatory"])]
+    reason = words_of(answer["reason"])
+    if doubt := doubt_about(answer, subject.evidence):
+        return Score("not_evaluated", f"{reason} {doubt}")
+    if False in needed:
+        return Score("fail", reason, checklist=checklist)
+    return Score("not_evaluated" if None in needed else "pass", reason, checklist=checklist)

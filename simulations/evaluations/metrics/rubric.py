@@ -1,0 +1,24 @@
+"""A custom metric: a model scores the conversation by a rubric that a user wrote."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simulations.assertions.llm_judge import JudgeError
+from simulations.evaluations.metrics.scores import NO_MODEL, Score, Subject
+from simulations.evaluations.questions import GAPS, TEXT, doubt_about, question, shape, words_of
+
+BEST_SCORE = 5
+TASK = f"Score the agent from 1 (worst) to {BEST_SCORE} (best) by this rubric. Give 0 if it does not apply."
+SCHEMA = shape(reason=TEXT, hidden_matters=GAPS, score={"type": "integer", "enum": list(range(BEST_SCORE + 1))})
+
+
+def measure(subject: Subject, metric: Mapping[str, Any]) -> Score:
+    if not subject.ask:
+        raise JudgeError(NO_MODEL)
+    answer = subject.ask(question(f"{TASK}\n\n{metric['rubric']}", subject.evidence, SCHEMA))
+    reason, score = words_of(answer["reason"]), int(answer["score"])
+    if doubt := doubt_about(answer, subject.evidence):
+        return Score("not_evaluated", f"{reason} {doubt}")
+    if not score:
+        return Score("not_evaluated", f"The rubric does not apply. {reason}")
+    return Score("pass" if score >= metric["pass_score"] else "fail", reason, score)

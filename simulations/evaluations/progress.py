@@ -1,0 +1,133 @@
+"""An evaluation's way from waiting to finished. A run's evaluations go one at a time, in order.
+
+Rows are locked in one order: the run, its evaluation, a result.
+"""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from celery import current_app
+from django.db.models import F, Max, Q
+from django.utils.timezone import now
+
+from simulations.evaluations.models import BUILT_IN_METRICS, TOOL_CALL_BEHAVIOR, AssertionSet, Evaluation
+from simulations.evaluations.newest import newest_evaluation, open_evaluation
+from simulations.outbound.models import ModelSetting
+from simulations.runs.models import Run
+from simulations.runs.progress import RESEND_AFTER
+from tracing_ui.background.heartbeats import live_heartbeats
+from tracing_ui.background.queues import PLAY, SETTLE, enqueue
+from tracing_ui.db.transactions import write_transaction
+
+Cause, Status = Evaluation.Cause, Evaluation.Status
+# Late spans are given time to stop coming. That time doubles with each evaluation that they brought of late.
+FIRST_QUIET = timedelta(seconds=1)
+LONGEST_QUIET = timedelta(seconds=60)
+OF_LATE = timedelta(minutes=10)
+
+
+def _send(task: str, key: UUID, queue: str = SETTLE, countdown: float | None = None) -> None:
+    # By name, since the tasks' module imports this one.
+    enqueue(current_app.signature(f"simulations.evaluations.tasks.{task}", queue=queue), str(key), countdown=countdown)
+
+
+def lock_run(run_id: UUID | str) -> Run | None:
+    return Run.objects.select_for_update(no_key=True).filter(pk=run_id).first()
+
+
+def add_evaluation(run: Run, **fields: Any) -> Evaluation:
+    """Call with the run locked."""
+    number = run.evaluations.aggregate(last=Max("number", default=0))["last"] + 1
+    fields.setdefault("destructive_tools", run.agent.destructive_tools if run.agent else [])
+    return Evaluation.objects.create(organization_id=run.organization_id, run=run, number=number, **fields)
+
+
+def _add_automatic(run: Run) -> Evaluation:
+    """After late spans it grades by the same things as the last one, so that only the evidence differs."""
+    if not (last := newest_evaluation(run)):
+        metrics = [{"key": TOOL_CALL_BEHAVIOR, "name": BUILT_IN_METRICS[TOOL_CALL_BEHAVIOR]}]
+        return add_evaluation(run, cause=Cause.RUN_ENDED, metrics=metrics)
+    same = {name: getattr(last, name) for name in ("metrics", "use_model", "assertions_from", "destructive_tools")}
+    evaluation = add_evaluation(run, cause=Cause.LATE_SPANS, **same)
+    sets = last.assertion_sets.values("snapshot_id", "assertions", "variables")
+    AssertionSet.objects.bulk_create(AssertionSet(evaluation=evaluation, **each) for each in sets)
+    return evaluation
+
+
+def _is_quiet(evaluation: Evaluation, run: Run) -> bool:
+    if evaluation.cause != Cause.LATE_SPANS or run.evaluations.filter(number__gt=evaluation.number).exists():
+        return True
+    if evaluation.revision != run.revision:
+        recent = run.evaluations.filter(cause=Cause.LATE_SPANS, finished_at__gt=now() - OF_LATE).count()
+        due_at = min(now() + FIRST_QUIET * 2 ** min(recent, 10), evaluation.created_at + LONGEST_QUIET)
+        evaluation.revision, evaluation.due_at = run.revision, due_at
+        evaluation.save(update_fields=["revision", "due_at"])
+        _send("advance_evaluations", run.pk, countdown=max(0, (due_at - now()).total_seconds()))
+    return evaluation.due_at is None or evaluation.due_at <= now()
+
+
+def _begin(evaluation: Evaluation, run: Run) -> None:
+    evaluation.revision, evaluation.previous = run.revision, newest_evaluation(run)
+    evaluation.conversation_count = run.conversations.count()
+    setting = ModelSetting.objects.filter(organization=run.organization_id).first()
+    evaluation.model = setting.name if setting else ""
+    evaluation.save(update_fields=["revision", "previous", "conversation_count", "model"])
+    grade_soon(evaluation)
+
+
+def grade_soon(evaluation: Evaluation) -> None:
+    evaluation.status, evaluation.claimed_by, evaluation.due_at = Status.GRADING, "", now() + RESEND_AFTER
+    evaluation.save(update_fields=["status", "claimed_by", "due_at"])
+    _send("grade_batch", evaluation.pk)
+
+
+def _overdue() -> Q:
+    abandoned = ~Q(claimed_by="") & ~Q(claimed_by__in=live_heartbeats().values("worker"))
+    return Q(due_at__lt=now()) | abandoned
+
+
+def _fill_slots(evaluation: Evaluation) -> None:
+    pending = evaluation.results.filter(pending=True)
+    if not pending.exists():
+        grade_soon(evaluation)
+        return
+    setting = ModelSetting.objects.filter(organization=evaluation.organization_id).first()
+    free = (setting.concurrency if setting else 1) - pending.filter(due_at__isnull=False).count()
+    starting = list(pending.filter(due_at=None).values_list("pk", flat=True)[: max(0, free)])
+    pending.filter(pk__in=starting).update(due_at=now() + RESEND_AFTER)
+    for result_id in starting:
+        _send("judge_result", result_id, PLAY)
+
+
+def advance_evaluations(run_id: UUID | str, *, recover: bool = False) -> None:
+    """Add the evaluation that a run is owed, and move its first open one on. Safe to run twice."""
+    with write_transaction():
+        if not (run := lock_run(run_id)) or not run.collected_at:
+            return
+        if not (evaluation := open_evaluation(run)):
+            if run.revision <= run.graded_revision:
+                return
+            evaluation = _add_automatic(run)
+        if evaluation.status == Status.WAITING:
+            if _is_quiet(evaluation, run):
+                _begin(evaluation, run)
+        elif evaluation.status == Status.JUDGING:
+            if recover:
+                evaluation.results.filter(_overdue(), pending=True, due_at__isnull=False).update(
+                    claimed_by="", due_at=None
+                )
+            _fill_slots(evaluation)
+        elif recover and Evaluation.objects.filter(_overdue(), pk=evaluation.pk).exists():
+            grade_soon(evaluation)
+
+
+def follow_run(run_id: UUID, **_: Any) -> None:
+    _send("advance_evaluations", run_id)
+
+
+def sweep_evaluations(**_: Any) -> None:
+    ungraded = Run.objects.filter(revision__gt=F("graded_revision")).values_list("pk", flat=True)
+    unfinished = Evaluation.objects.filter(finished_at=None, run__collected_at__isnull=False)
+    for run_id in {*ungraded, *unfinished.values_list("run", flat=True)}:
+        advance_evaluations(run_id, recover=True)
