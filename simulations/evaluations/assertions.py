@@ -11,14 +11,9 @@ from simulations.assertions.grading import grade
 from simulations.assertions.llm_judge import Judge
 from simulations.assertions.shapes import InvalidAssertion, clean_assertions, describe
 from simulations.assertions.verdicts import Verdict
-from simulations.runs.models import Conversation
 from tracing_ui.dialects.values import as_text
 
 TEXT_FIELDS = ("name", "value", "expected")
-
-
-def variables_of(conversation: Conversation) -> dict[str, Any]:
-    return dict(conversation.snapshot.spec.get("variables") or {})
 
 
 def filled(assertion: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:

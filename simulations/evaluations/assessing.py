@@ -1,12 +1,11 @@
 """What an evaluation says of one conversation: its assertions' verdicts, its own, and each metric's result."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from simulations.agents.variables import fill
 from simulations.assertions.evidence import Evidence
 from simulations.assertions.llm_judge import JudgeError
 from simulations.assertions.verdicts import conversation_verdict
@@ -45,14 +44,13 @@ def assess(
     evaluation: Evaluation,
     conversation: Conversation,
     evidence: Evidence,
-    assertions: Sequence[dict[str, Any]],
-    variables: Mapping[str, Any],
+    spec: Mapping[str, Any],
     ask: Ask | None,
 ) -> Assessment:
-    graded = grade_assertions(assertions, evidence, variables, partial(judge_statement, ask) if ask else None)
+    judge = partial(judge_statement, ask) if ask else None
+    graded = grade_assertions(spec.get("assertions") or [], evidence, spec["variables"], judge)
     verdict, reason = _verdict(conversation, graded, by_reward=not evaluation.has_assertions)
-    spec = {name: conversation.snapshot.spec.get(name) for name in ("goal", "goal_checklist", "agent_context")}
-    subject = Subject(evidence, fill(spec, variables), ask if evaluation.use_model else None)
+    subject = Subject(evidence, spec, ask if evaluation.use_model else None)
     scores = [(metric, _measure(subject, metric)) for metric in evaluation.metrics]
     owners = {"organization_id": evaluation.organization_id, "evaluation": evaluation, "conversation": conversation}
     result = Result(

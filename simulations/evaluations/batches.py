@@ -8,7 +8,6 @@ from typing import Any
 from uuid import UUID
 
 from simulations.evaluations.answers import Answers, known_answers
-from simulations.evaluations.assertions import variables_of
 from simulations.evaluations.assessing import Assessment, assess
 from simulations.evaluations.changes import carried_over, mark_changes
 from simulations.evaluations.evidence import load_evidence
@@ -43,11 +42,11 @@ def assess_batch(
 
     def assess_one(conversation: Conversation) -> Assessment:
         answers = Answers(evaluation, conversation.pk, model, known[conversation.pk], questions) if model else None
-        assertions, variables = conversation.snapshot.spec.get("assertions") or [], variables_of(conversation)
+        spec = conversation.spec()
         if current := edited.get(conversation.snapshot_id):
             # A variable keeps the value that the conversation was played with.
-            assertions, variables = current.assertions, current.variables | variables
-        assessment = assess(evaluation, conversation, evidence[conversation.pk], assertions, variables, answers)
+            spec |= {"assertions": current.assertions, "variables": current.variables | spec["variables"]}
+        assessment = assess(evaluation, conversation, evidence[conversation.pk], spec, answers)
         assessment.result.pending = bool(answers and answers.wanting)
         assessment.result.evidence_mark = marks[conversation.pk]
         return assessment

@@ -36,7 +36,9 @@ def grade_batch(evaluation_id: UUID | str) -> None:
     if not evaluation.graded_count:
         evaluation.has_assertions = _has_assertions(evaluation)
     conversations = evaluation.run.conversations.select_related("snapshot").order_by("position", "pk")
-    batch = list(conversations.filter(position__gte=evaluation.next_position).exclude(results__evaluation=evaluation)[:BATCH])
+    batch = list(
+        conversations.filter(position__gte=evaluation.next_position).exclude(results__evaluation=evaluation)[:BATCH]
+    )
     deadline, assessments = time.monotonic() + BATCH_SECONDS, []
     for assessment in assess_batch(evaluation, batch) if batch else ():
         assessments.append(assessment)

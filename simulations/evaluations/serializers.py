@@ -10,7 +10,6 @@ from simulations.evaluations.models import Finding, Result, Verdict
 from tracing_ui.accounts.scoping import OwnedSerializer
 
 
-
 class ComparedCallSerializer(serializers.Serializer[Any]):
     """An entry of the assertion, a call, or the two paired."""
 
