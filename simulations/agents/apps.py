@@ -1,11 +1,17 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_delete
 
 
 class AgentsConfig(AppConfig):
     name = "simulations.agents"
 
     def ready(self) -> None:
+        from simulations.agents.models import TracingCheck
         from simulations.agents.tools import record_tools
+        from simulations.agents.tracing.checks import delete_capture, sweep_checks
+        from tracing_ui.background.queues import sweeping
         from tracing_ui.traces.settling import group_settled
 
         group_settled.connect(record_tools)
+        sweeping.connect(sweep_checks)
+        post_delete.connect(delete_capture, TracingCheck)

@@ -1,12 +1,49 @@
+from collections.abc import Iterator
 from typing import Any
 
 from django import forms
+from django.core.exceptions import ValidationError
 
-from simulations.agents.models import Agent, validate_headers
+from simulations.agents.connectors import CONNECTORS
+from simulations.agents.connectors.custom_http import DEFAULT_BODY
+from simulations.agents.connectors.presets import PRESETS
+from simulations.agents.models import MAX_TOOL_NAME, MAX_TOOLS, Agent, validate_headers
+from simulations.agents.tracing.setup import framework_choices
+from simulations.agents.trials import MAX_MESSAGE_CHARS
 from tracing_ui.web.forms import JSONObjectField, LinesField
+
+Kind = Agent.Kind
+
+# Each kind has its own field for `Agent.body`, so that changing the kind never carries one over as another.
+BODY_FIELDS: dict[str, str] = {Kind.CHAT_COMPLETIONS: "extra", Kind.CUSTOM_HTTP: "template", Kind.A2A: "metadata"}
+OPTION_FIELDS = {kind: tuple(connector.clean_options({})) for kind, connector in CONNECTORS.items()}
+ENDPOINT_FIELDS = ("url", "headers", "forget_headers", "setup_url", "timeout_seconds", "max_reply_kib")
+FOLDED = ("setup_url", "timeout_seconds", "max_reply_kib", "trace_wait_seconds", "traces_only_tools")
+MONO = {"class": "mono", "spellcheck": "false"}
+
+
+def _text(label: str, placeholder: str, help_text: str) -> forms.CharField:
+    widget = forms.TextInput(MONO | {"placeholder": placeholder})
+    return forms.CharField(required=False, label=label, widget=widget, help_text=help_text)
+
+
+def field_values(kind: str, body: Any, options: Any) -> dict[str, Any]:
+    """A kind's settings, by the fields that show them."""
+    return {"kind": kind, **options, BODY_FIELDS[kind]: dict(body)} if kind in BODY_FIELDS else {}
+
+
+def preset_values() -> dict[str, Any]:
+    return {
+        name: {"url": each.url, "help": each.help, "fields": field_values(each.kind, each.body, each.options)}
+        for name, each in PRESETS.items()
+    }
 
 
 class AgentForm(forms.ModelForm[Agent]):
+    # The page's script fills the other fields from it.
+    preset = forms.ChoiceField(
+        required=False, choices=[("", "None"), *((name, preset.label) for name, preset in PRESETS.items())]
+    )
     headers = LinesField(
         required=False,
         rows=2,
@@ -14,42 +51,158 @@ class AgentForm(forms.ModelForm[Agent]):
         help_text="One a line. They are stored encrypted, never shown again, and sent to this host alone.",
     )
     forget_headers = forms.BooleanField(required=False, label="Remove the stored headers")
-    body = JSONObjectField(
+
+    history = forms.ChoiceField(
+        required=False,
+        label="Each request holds",
+        choices=[("whole", "The whole conversation"), ("latest", "Only the latest message")],
+    )
+    session_field = _text(
+        "Session id field",
+        "session_id",
+        "The body field that takes the conversation's id, for an agent that keeps the history itself.",
+    )
+    extra = JSONObjectField(
         label="Extra body fields",
-        placeholder='{"model": "my-agent"}',
+        rows=3,
+        placeholder='{"model": "my-agent", "stream": true}',
         help_text="A JSON object, sent with every request beside the messages.",
     )
 
+    template = JSONObjectField(
+        label="Body template",
+        rows=6,
+        help_text='JSON in which "{{message}}", "{{history}}", "{{conversation_id}}" and a scenario\'s variables are '
+        "filled in as values. Keep the quotes round them.",
+    )
+    reply_path = _text("Reply path", "$.output.text", "A JSONPath to the agent's answer. $ is the whole reply.")
+    calls_path = _text(
+        "Tool calls path", "$.tool_calls", "Optional. A JSONPath to calls that the agent reports itself."
+    )
+
+    version = forms.ChoiceField(
+        required=False,
+        label="Protocol version",
+        choices=[("auto", "As the agent's card says"), ("1.0", "1.0"), ("0.3", "0.3")],
+    )
+    metadata = JSONObjectField(rows=3, help_text="A JSON object, sent as the metadata of every request.")
+
     class Meta:
         model = Agent
-        fields = ["name", "url", "headers", "forget_headers", "body", "timeout_seconds", "traces_only_tools"]
+        fields = [
+            *("name", "kind", "preset", "url", "headers", "forget_headers", "history", "session_field", "extra"),
+            *("template", "reply_path", "calls_path", "version", "metadata", *FOLDED),
+        ]
         labels = {
             "url": "Endpoint",
+            "setup_url": "Set-up URL",
             "timeout_seconds": "Timeout (seconds)",
+            "max_reply_kib": "Reply limit (KiB)",
+            "trace_wait_seconds": "Trace wait (seconds)",
             "traces_only_tools": "Traces only its tools",
         }
         help_texts = {
-            "url": "The full address that takes a POST in the chat-completions shape.",
+            "url": "The full address that takes the POST. For A2A, the agent's base address or its card's will do.",
+            "setup_url": "Gets a POST with the conversation's id and variables before each conversation, to reset state.",
+            "trace_wait_seconds": "The default for new simulations. “Check tracing” sets it.",
             "traces_only_tools": "For an agent with no model spans, so that a turn with no call can be complete.",
         }
-        widgets = {"url": forms.URLInput({"placeholder": "http://localhost:9000/v1/chat/completions"})}
+        widgets = {
+            "url": forms.TextInput(MONO | {"placeholder": "http://localhost:9000/v1/chat/completions"}),
+            "setup_url": forms.TextInput(MONO),
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if names := self.instance.header_names:
-            self.fields["headers"].help_text += f" Leave this empty to keep {', '.join(names)}."
-        else:
+        agent = self.instance
+        self.initial |= field_values(agent.kind, agent.body, agent.options)
+        self.initial["template"] = self.initial.get("template") or DEFAULT_BODY
+        self.fields["trace_wait_seconds"].show_hidden_initial = True
+        self.fields["headers"].widget.attrs |= MONO | {"autocomplete": "off"}
+        if not agent.sealed_headers:
             del self.fields["forget_headers"]
+        elif names := agent.header_names:
+            self.fields["headers"].help_text += f" Leave this empty to keep {', '.join(names)}."
+
+    @staticmethod
+    def _kinds_of(name: str) -> list[str]:
+        own = [kind for kind in CONNECTORS if name == BODY_FIELDS[kind] or name in OPTION_FIELDS[kind]]
+        return own or list(CONNECTORS if name in ENDPOINT_FIELDS else Kind.values)
+
+    def _rows(self, *, folded: bool) -> Iterator[tuple[forms.BoundField, str]]:
+        """Each field with the kinds that it belongs to."""
+        return ((field, " ".join(self._kinds_of(field.name))) for field in self if (field.name in FOLDED) == folded)
+
+    def main_rows(self) -> list[tuple[forms.BoundField, str]]:
+        return list(self._rows(folded=False))
+
+    def folded_rows(self) -> list[tuple[forms.BoundField, str]]:
+        return list(self._rows(folded=True))
+
+    def unfolded(self) -> bool:
+        return bool(self["setup_url"].value() or self.errors.keys() & set(FOLDED))
 
     def clean_headers(self) -> dict[str, str]:
         lines = [line.partition(":") for line in self.cleaned_data["headers"]]
         if not all(colon for _, colon, _ in lines):
-            raise forms.ValidationError("Write each header as Name: value.")
+            raise ValidationError("Write each header as Name: value.")
         headers = {name.strip(): value.strip() for name, _, value in lines}
         validate_headers(headers)
         return headers
 
-    def save(self, commit: bool = True) -> Agent:
-        if self.cleaned_data["headers"] or self.cleaned_data.get("forget_headers"):
-            self.instance.set_headers(self.cleaned_data["headers"])
-        return super().save(commit)
+    def clean_trace_wait_seconds(self) -> int:
+        """A tracing check may have set it since this page was loaded."""
+        typed: int = self.cleaned_data["trace_wait_seconds"]
+        return typed if "trace_wait_seconds" in self.changed_data else self.instance.trace_wait_seconds
+
+    def clean(self) -> None:
+        values, agent = self.cleaned_data, self.instance
+        kind = values.get("kind", "")
+        for name in self.fields:
+            # What is typed under another kind is out of sight, so it must not hold up the form.
+            if kind and kind not in self._kinds_of(name):
+                self.errors.pop(name, None)
+                values.pop(name, None)
+        agent.body = values.get(BODY_FIELDS.get(kind, ""), {})
+        agent.options = {name: values.get(name) for name in OPTION_FIELDS.get(kind, ())}
+        if values.get("headers") or values.get("forget_headers"):
+            agent.url = values.get("url", "")
+            agent.set_headers(values.get("headers", {}))
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        """The model speaks of `body` and `options`, which are several fields here."""
+        if not hasattr(error, "error_dict"):
+            return super().add_error(field, error)
+        for name, (message, *_) in error.message_dict.items():
+            if name == "options":
+                name, _, message = message.partition(": ")
+            name = BODY_FIELDS.get(self.cleaned_data.get("kind", ""), "") if name == "body" else name
+            if name not in self.errors:
+                super().add_error(name if name in self.fields else None, message[:1].upper() + message[1:])
+        return None
+
+
+class MessageForm(forms.Form):
+    message = forms.CharField(max_length=MAX_MESSAGE_CHARS, error_messages={"required": "Type a message to send."})
+
+
+class CheckForm(MessageForm):
+    framework = forms.ChoiceField(required=False, choices=lambda: [("", "Choose…"), *framework_choices()])
+
+
+class DestructiveForm(forms.Form):
+    """The ticked tools, and any that are typed because they have not been seen yet."""
+
+    others = forms.CharField(
+        required=False,
+        label="Other destructive tools",
+        widget=forms.TextInput(MONO | {"placeholder": "delete_account, wipe_disk"}),
+        help_text="Names of tools that have not been seen yet, with commas between them.",
+    )
+
+    def clean_others(self) -> set[str]:
+        ticked = self.data.getlist("destructive")  # type: ignore[attr-defined]
+        names = {*ticked, *(name.strip() for name in self.cleaned_data["others"].split(","))} - {""}
+        if len(names) > MAX_TOOLS or any(len(name) > MAX_TOOL_NAME for name in names):
+            raise ValidationError(f"Mark at most {MAX_TOOLS:,} tools, with names of up to {MAX_TOOL_NAME} characters.")
+        return names

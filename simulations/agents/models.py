@@ -24,7 +24,10 @@ WAIT_VALIDATORS = [MinValueValidator(1), MaxValueValidator(MAX_WAIT_SECONDS)]
 
 
 def origin_of(url: str) -> str:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return ""
     return f"{parts.scheme}://{parts.netloc}".lower()
 
 
@@ -72,6 +75,7 @@ class Agent(Owned):
             raise ValidationError({"body": "Give a JSON object."})
         self.destructive_tools = sorted(set(self.destructive_tools))
         if not (connector := CONNECTORS.get(self.kind)):
+            self.url = self.setup_url = ""
             return
         if not self.url:
             raise ValidationError({"url": "Give the full address of the agent's endpoint."})
@@ -99,6 +103,11 @@ class Agent(Owned):
         except SecretUnreadable:
             return []
         return list(headers) if origin == origin_of(self.url) else []
+
+    @property
+    def withholds_headers(self) -> bool:
+        """The stored headers were entered for another host, or under another secret key."""
+        return bool(self.url and self.sealed_headers and not self.header_names)
 
     @property
     def takes_messages(self) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
+
 from simulations.outbound.guard import Policy
 from tracing_ui.dialects.calls import Call
 
@@ -62,6 +64,13 @@ class Exchange:
     status: int | None = None
     reply_body: str = ""
     duration_ms: float | None = None
+
+    @property
+    def indented_reply(self) -> str:
+        try:
+            return msgspec.json.format(self.reply_body)
+        except (msgspec.DecodeError, RecursionError):
+            return self.reply_body
 
 
 @dataclass(frozen=True, slots=True)

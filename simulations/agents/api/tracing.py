@@ -1,0 +1,89 @@
+"""The card "Tool call tracing" as an API."""
+
+from typing import Any
+
+from django.urls import reverse
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, views
+from rest_framework.response import Response
+
+from simulations.agents.models import TracingCheck
+from simulations.agents.tracing.diagnosis import CAUSES, TITLES
+from simulations.agents.tracing.exports import recent_exports
+from simulations.agents.tracing.setup import collector_config, frameworks, variables_for
+from simulations.agents.trials import DEFAULT_MESSAGE, MAX_MESSAGE_CHARS
+from tracing_ui.accounts.authentication import ApiRequest
+from tracing_ui.web.addresses import public_url
+
+
+class CheckRequestSerializer(serializers.Serializer[Any]):
+    message = serializers.CharField(max_length=MAX_MESSAGE_CHARS, default=DEFAULT_MESSAGE)
+    framework = serializers.ChoiceField(
+        list(frameworks()), required=False, help_text="Chooses the fixes until spans show which it is."
+    )
+
+
+class CheckStepSerializer(serializers.Serializer[Any]):
+    name = serializers.CharField(help_text=f"In order: {', '.join(TITLES)}.")
+    title = serializers.CharField()
+    state = serializers.CharField(help_text="waiting, pass, warn, fail or skipped.")
+    detail = serializers.CharField()
+    cause = serializers.CharField(help_text=f"Empty, or one of {', '.join(CAUSES)}.")
+    fix = serializers.CharField()
+    code = serializers.CharField()
+
+
+class TracingCheckSerializer(serializers.ModelSerializer[TracingCheck]):
+    status = serializers.CharField(help_text="queued, sending, listening or done.")
+    reply = serializers.CharField(allow_null=True)
+    steps = CheckStepSerializer(many=True)
+
+    class Meta:
+        model = TracingCheck
+        fields = ["id", "status", "message", "reply", "framework", "steps", "wait_seconds", "created_at"]
+
+
+class FrameworkSerializer(serializers.Serializer[Any]):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    language = serializers.CharField()
+    version = serializers.CharField()
+    install = serializers.CharField()
+    setup = serializers.CharField()
+    content = serializers.CharField()
+
+
+class RecentExportSerializer(serializers.Serializer[Any]):
+    received_at = serializers.DateTimeField()
+    key = serializers.CharField(help_text="The key's name.")
+    projects = serializers.CharField()
+    status = serializers.IntegerField()
+    linked = serializers.IntegerField()
+    kept = serializers.IntegerField()
+    held = serializers.IntegerField()
+    discarded = serializers.IntegerField()
+    refused = serializers.IntegerField()
+    reason = serializers.CharField()
+
+
+class TracingSetupSerializer(serializers.Serializer[Any]):
+    endpoint = serializers.CharField()
+    variables = serializers.CharField()
+    collector = serializers.CharField()
+    frameworks = FrameworkSerializer(many=True)
+    recent_exports = RecentExportSerializer(many=True)
+
+
+class TracingSetup(views.APIView):
+    @extend_schema(responses=TracingSetupSerializer)
+    def get(self, request: ApiRequest) -> Response:
+        """How to export traces here, and what became of the organization's latest exports."""
+        endpoint = public_url(request, reverse("receiver"))
+        setup = {
+            "endpoint": endpoint,
+            "variables": variables_for(endpoint),
+            "collector": collector_config(endpoint),
+            "frameworks": list(frameworks().values()),
+            "recent_exports": recent_exports(request.organization),
+        }
+        return Response(TracingSetupSerializer(setup).data)

@@ -1,0 +1,63 @@
+"""The list of agents, and an agent's Overview tab."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count, OuterRef, Subquery
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from simulations.agents.forms import DestructiveForm
+from simulations.agents.models import Agent, TracingCheck
+from simulations.agents.tools import forget_tool, mark_destructive, tools_of
+from simulations.agents.tracing.diagnosis import outcome_of
+from tracing_ui.accounts.access import MemberRequest, get_owned
+from tracing_ui.accounts.editing import delete_row, posted
+from tracing_ui.web.paging import page_of
+
+SIMULATIONS_SHOWN = 50
+
+
+def agent_list(request: MemberRequest) -> HttpResponse:
+    checked = TracingCheck.objects.filter(agent=OuterRef("pk")).values("steps")[:1]
+    agents = Agent.objects.filter(organization=request.organization).order_by("name", "created_at")
+    page = page_of(request, agents.annotate(steps=Subquery(checked), simulation_count=Count("simulations")))
+    return render(request, "agents/list.html", {"page": page, "rows": [(row, outcome_of(row.steps)) for row in page]})
+
+
+def agent_overview(request: MemberRequest, pk: UUID) -> HttpResponse:
+    agent = get_owned(request, Agent, pk=pk)
+    form = DestructiveForm(posted(request))
+    if form.is_valid():
+        mark_destructive(agent, form.cleaned_data["others"])
+        messages.success(request, "The destructive tools were saved.")
+        return redirect(agent)
+    runs = agent.runs.model.objects.filter(simulation=OuterRef("pk")).order_by("-created_at")
+    latest = {f"run_{name}": Subquery(runs.values(name)[:1]) for name in ("id", "number", "status", "created_at")}
+    simulations = agent.simulations.annotate(scenario_count=Count("scenarios"), **latest).order_by("-created_at")
+    tools, check = tools_of(agent), agent.tracing_checks.first()
+    context = {
+        "agent": agent,
+        "form": form,
+        "simulations": simulations[:SIMULATIONS_SHOWN],
+        "simulation_count": agent.simulations.count(),
+        "tools": tools,
+        "unexercised": [tool.name for tool in tools if not tool.exercised],
+        "check": check,
+        "outcome": outcome_of(check.steps if check else None),
+    }
+    return render(request, "agents/overview.html", context)
+
+
+@require_POST
+def tool_forget(request: MemberRequest, pk: UUID) -> HttpResponse:
+    agent = get_owned(request, Agent, pk=pk)
+    forget_tool(agent, request.POST.get("name", ""))
+    messages.success(request, "The tool is off the list until it is seen again.")
+    return redirect(agent)
+
+
+@require_POST
+def agent_delete(request: MemberRequest, pk: UUID) -> HttpResponse:
+    return delete_row(request, get_owned(request, Agent, pk=pk), "agents")

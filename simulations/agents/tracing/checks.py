@@ -1,0 +1,157 @@
+"""Runs a tracing check: sends its one message, then looks at what has come until there is no more to learn."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from celery import current_app
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.urls import reverse
+from django.utils.timezone import now
+
+from simulations.agents.models import Agent, TracingCheck
+from simulations.agents.tracing.diagnosis import Situation, concluded, diagnose
+from simulations.agents.tracing.sightings import Sightings, sightings_of
+from simulations.agents.trials import try_agent
+from tracing_ui.background.queues import PLAY, SETTLE, enqueue
+from tracing_ui.db.transactions import write_transaction
+from tracing_ui.traces.captures import Subject, Window, open_capture, start_window
+from tracing_ui.traces.linking import trace_headers
+from tracing_ui.traces.models import Capture
+
+Status = TracingCheck.Status
+
+LISTEN_SECONDS = 120
+CHECKS_KEPT = 5
+REPLY_CHARS = 2000
+GRACE = timedelta(seconds=10)
+CUT_OFF = "The check was cut off before the agent had answered. Check again."
+
+
+def _soon(task: str, queue: str, check_id: UUID, countdown: float | None = None) -> None:
+    # By name, since the tasks' module imports this one.
+    enqueue(current_app.signature(f"simulations.agents.tasks.{task}", queue=queue), str(check_id), countdown=countdown)
+
+
+def start_check(agent: Agent, message: str, framework: str = "") -> TracingCheck:
+    """`framework` chooses the fixes until spans show which it is."""
+    if not agent.takes_messages:
+        raise ValidationError(
+            "Future AGI's client fetches its messages itself. Its first run shows whether traces come."
+        )
+    with write_transaction():
+        earlier = list(agent.tracing_checks.only("framework", "agent", "capture"))
+        agent.tracing_checks.filter(pk__in=[check.pk for check in earlier[CHECKS_KEPT - 1 :]]).delete()
+        check = TracingCheck.objects.create(
+            organization_id=agent.organization_id,
+            agent=agent,
+            message=message,
+            framework=framework or (earlier[0].framework if earlier else ""),
+            due_at=now() + GRACE,
+            steps=[asdict(step) for step in diagnose(Situation(now()))],
+        )
+        _soon("send_check", PLAY, check.pk)
+    return check
+
+
+def send_check(check_id: UUID | str) -> None:
+    """Safe to run twice: only the first sends the message."""
+    queued = TracingCheck.objects.filter(pk=check_id, status=Status.QUEUED)
+    if not (check := queued.select_related("agent", "organization").first()):
+        return
+    agent = check.agent
+    url = reverse("agent-configuration", args=[agent.pk]) + "#tracing"
+    subject = Subject(check.pk, agent.pk, f"{agent.name} · tracing check", url, check.message)
+    window = Window(
+        max(LISTEN_SECONDS, agent.trace_wait_seconds), finish_early=True, tools_only=agent.traces_only_tools
+    )
+    with write_transaction():
+        # The set-up call and the message have a timeout each.
+        if not queued.update(
+            status=Status.SENDING, due_at=now() + 2 * timedelta(seconds=agent.timeout_seconds) + GRACE
+        ):
+            return
+        capture = open_capture(check.organization, subject, window)
+        TracingCheck.objects.filter(pk=check.pk).update(capture=capture)
+    trial = try_agent(agent, check.message, conversation_id=check.pk, trace_headers=trace_headers(capture))
+    reply = trial.reply
+    with write_transaction():
+        if _listen(check.pk, reply=reply.text[:REPLY_CHARS] if reply else None, error=trial.error):
+            start_window(capture.pk, reported=reply.calls if reply else None)
+
+
+def _listen(check_id: UUID, **outcome: str | None) -> bool:
+    sending = TracingCheck.objects.filter(pk=check_id, status=Status.SENDING)
+    if moved := sending.update(status=Status.LISTENING, due_at=now(), **outcome):
+        _soon("review_check", SETTLE, check_id)
+    return bool(moved)
+
+
+def _situation(check: TracingCheck, capture: Capture | None) -> Situation:
+    if not capture or not capture.replied_at:
+        return Situation(now(), error=check.error or CUT_OFF)
+    return Situation(
+        now=now(),
+        replied_at=capture.replied_at,
+        seconds_to_reply=(capture.replied_at - capture.created_at).total_seconds(),
+        error=check.error,
+        reports_calls=capture.reported is not None,
+        tools_only=capture.tools_only,
+        chosen_framework=check.framework,
+        seen=Sightings() if check.error else sightings_of(capture),
+    )
+
+
+def _is_over(it: Situation, capture: Capture | None) -> bool:
+    if it.error or not capture or not it.replied_at:
+        return True
+    # Another service of the agent, such as an MCP server, sends its own batches.
+    if it.whole and it.arrival and it.now - max(it.arrival.last_at, it.replied_at) >= settings.QUIET_PERIOD:
+        return True
+    return it.now - it.replied_at >= timedelta(seconds=capture.wait_seconds)
+
+
+def review_check(check_id: UUID | str) -> None:
+    """Safe to run twice: of two that start from one state, only the first writes and carries on."""
+    listening = TracingCheck.objects.filter(pk=check_id, status=Status.LISTENING)
+    if not (check := listening.select_related("capture").first()):
+        return
+    it = _situation(check, check.capture)
+    superseded = TracingCheck.objects.filter(agent=check.agent_id, created_at__gt=check.created_at).exists()
+    over = superseded or _is_over(it, check.capture)
+    steps = concluded(diagnose(it)) if over else diagnose(it)
+    pause = 2 if it.overdue and not it.whole else 0.5
+    wait = None if superseded else it.wait_to_use
+    with write_transaction():
+        if not listening.filter(due_at=check.due_at).update(
+            status=Status.DONE if over else Status.LISTENING,
+            due_at=now() + timedelta(seconds=pause),
+            steps=[asdict(step) for step in steps],
+            framework=it.framework,
+            wait_seconds=wait,
+        ):
+            return
+        if wait and wait != check.wait_seconds:
+            Agent.objects.filter(pk=check.agent_id).update(trace_wait_seconds=wait)
+        if not over:
+            _soon("review_check", SETTLE, check.pk, pause)
+
+
+def sweep_checks(**_: Any) -> None:
+    overdue = TracingCheck.objects.exclude(status=Status.DONE).filter(due_at__lt=now() - GRACE)
+    for pk, status, capture_id in overdue.values_list("pk", "status", "capture"):
+        if status == Status.QUEUED:
+            _soon("send_check", PLAY, pk)
+        elif status == Status.LISTENING:
+            _soon("review_check", SETTLE, pk)
+        else:
+            with write_transaction():
+                if _listen(pk, error=CUT_OFF) and capture_id:
+                    start_window(capture_id, interrupted=True)
+
+
+def delete_capture(instance: TracingCheck, **_: Any) -> None:
+    """A check's spans go with it, also when it goes with its agent."""
+    Capture.objects.filter(group=instance.pk).delete()

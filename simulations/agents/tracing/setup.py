@@ -1,0 +1,84 @@
+"""What an agent needs in its code and environment for its traces to come here."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+KEY_PLACEHOLDER = "YOUR_API_KEY"
+VARIABLES = """\
+export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="{endpoint}"
+export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL="http/protobuf"
+export OTEL_EXPORTER_OTLP_TRACES_HEADERS="Authorization=Bearer%20{key}"
+export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="SPAN_ONLY"
+export OTEL_BSP_SCHEDULE_DELAY="1000"\
+"""
+COLLECTOR = """\
+receivers:
+  otlp:
+    protocols:
+      grpc:
+        endpoint: localhost:4317
+      http:
+        endpoint: localhost:4318
+processors:
+  batch:
+    timeout: 200ms
+    send_batch_size: 100
+    send_batch_max_size: 100
+exporters:
+  otlphttp/callsheet:
+    traces_endpoint: {endpoint}
+    headers:
+      Authorization: Bearer ${{env:CALLSHEET_API_KEY}}
+service:
+  pipelines:
+    traces/callsheet:
+      receivers: [otlp]
+      processors: [batch]
+      exporters: [otlphttp/callsheet]\
+"""
+
+
+@dataclass(frozen=True)
+class Framework:
+    id: str
+    name: str
+    language: str
+    # The one that these lines were tried with.
+    version: str
+    install: str
+    # How to have arguments and results recorded.
+    content: str
+    setup: str
+
+
+@cache
+def frameworks() -> dict[str, Framework]:
+    """By the id that a dialect gives, in the order of their names."""
+    table = tomllib.loads((Path(__file__).parents[1] / "frameworks.toml").read_text(encoding="utf-8"))
+    found = [Framework(id=key, **fields | {"setup": fields["setup"].strip()}) for key, fields in table.items()]
+    return {framework.id: framework for framework in sorted(found, key=lambda framework: framework.name.casefold())}
+
+
+def framework_choices() -> list[tuple[str, str]]:
+    return [(framework.id, framework.name) for framework in frameworks().values()]
+
+
+def variables_for(endpoint: str, key: str = KEY_PLACEHOLDER) -> str:
+    return VARIABLES.format(endpoint=endpoint, key=key)
+
+
+def collector_config(endpoint: str) -> str:
+    return COLLECTOR.format(endpoint=endpoint)
+
+
+def _is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return host in ("localhost", "::1", "0.0.0.0") or host.startswith("127.") or host.endswith(".localhost")
+
+
+def is_out_of_reach(endpoint: str, agent_url: str) -> bool:
+    """An agent on another machine cannot export to a loopback address of this one."""
+    return bool(agent_url) and _is_local(endpoint) and not _is_local(agent_url)
