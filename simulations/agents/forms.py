@@ -103,7 +103,7 @@ class AgentForm(forms.ModelForm[Agent]):
         }
         help_texts = {
             "url": "The full address that takes the POST. For A2A, the agent's base address or its card's will do.",
-            "setup_url": "Gets a POST with the conversation's id and variables before each conversation, to reset state.",
+            "setup_url": "Gets a POST with each conversation's id and variables before it starts, to reset state.",
             "trace_wait_seconds": "The default for new simulations. “Check tracing” sets it.",
             "traces_only_tools": "For an agent with no model spans, so that a turn with no call can be complete.",
         }

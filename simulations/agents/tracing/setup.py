@@ -28,7 +28,8 @@ processors:
     send_batch_size: 100
     send_batch_max_size: 100
 exporters:
-  otlphttp/callsheet:
+  # An older Collector calls this exporter otlphttp.
+  otlp_http/callsheet:
     traces_endpoint: {endpoint}
     headers:
       Authorization: Bearer ${{env:CALLSHEET_API_KEY}}
@@ -37,7 +38,7 @@ service:
     traces/callsheet:
       receivers: [otlp]
       processors: [batch]
-      exporters: [otlphttp/callsheet]\
+      exporters: [otlp_http/callsheet]\
 """
 
 
