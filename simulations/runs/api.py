@@ -1,16 +1,25 @@
 from typing import Any
+from uuid import UUID
 
-from drf_spectacular.utils import extend_schema
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.views import APIView
 
 from simulations.outbound.policy import validate_url
 from simulations.runs.deleting import delete_simulation
-from simulations.runs.models import Run, Simulation
+from simulations.runs.models import Conversation, Run, Simulation
+from simulations.runs.replaying import replay_scenario
 from simulations.runs.starting import check_size, is_started_here, run_again, start_run
+from simulations.scenarios.api import ScenarioSerializer
+from simulations.scenarios.models import Scenario
+from tracing_ui.accounts.authentication import ApiRequest
 from tracing_ui.accounts.scoping import OwnedModelViewSet, OwnedSerializer
+from tracing_ui.db.fields import storable
 from tracing_ui.db.transactions import write_transaction
 
 
@@ -25,7 +34,10 @@ class SimulationSerializer(OwnedSerializer):
         ]
 
     def get_latest_run(self, simulation: Simulation) -> str | None:
-        run_id = simulation.runs.order_by("number").values_list("pk", flat=True).last()
+        if hasattr(simulation, "latest_run_id"):
+            run_id = simulation.latest_run_id
+        else:
+            run_id = simulation.runs.order_by("number").values_list("pk", flat=True).last()
         return str(run_id) if run_id else None
 
     def update(self, instance: Simulation, validated_data: dict[str, Any]) -> Any:
@@ -42,9 +54,16 @@ class NewRunSerializer(serializers.Serializer[Run]):
     agent_url = serializers.CharField(max_length=2000, required=False, write_only=True, validators=[validate_url])
 
 
+@extend_schema_view(list=extend_schema(parameters=[OpenApiParameter("name", description="The exact name.")]))
 class Simulations(OwnedModelViewSet):
-    queryset = Simulation.objects.prefetch_related("scenarios")
+    queryset = Simulation.objects.prefetch_related(Prefetch("scenarios", Scenario.objects.only("pk"))).annotate(
+        latest_run_id=Subquery(Run.objects.filter(simulation=OuterRef("pk")).order_by("-number").values("pk")[:1])
+    )
     serializer_class = SimulationSerializer
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        name = self.request.query_params.get("name")
+        return queryset if name is None else queryset.filter(name=storable(name))
 
     def perform_create(self, serializer: serializers.BaseSerializer[Any]) -> None:
         with write_transaction():
@@ -61,3 +80,11 @@ class Simulations(OwnedModelViewSet):
         simulation, options = self.get_object(), NewRunSerializer(data=request.data)
         options.is_valid(raise_exception=True)
         return Response(NewRunSerializer(run_again(simulation, **options.validated_data)).data, status=201)
+
+
+class Replay(APIView):
+    @extend_schema(request=None, responses={201: ScenarioSerializer})
+    def post(self, request: ApiRequest, id: UUID) -> Response:
+        """Make a scenario whose script is this conversation's user lines."""
+        conversation = get_object_or_404(Conversation, organization=request.organization, pk=id)
+        return Response(ScenarioSerializer(replay_scenario(conversation)).data, status=201)

@@ -4,8 +4,9 @@ from django import forms
 
 from simulations.agents.models import Agent
 from simulations.runs.models import MAX_CONCURRENCY, Simulation
-from simulations.runs.starting import check_size
+from simulations.runs.starting import check_size, is_started_here, start_run
 from simulations.scenarios.models import Scenario
+from tracing_ui.db.transactions import write_transaction
 from tracing_ui.traces.captures import MAX_WAIT_SECONDS
 
 
@@ -13,8 +14,10 @@ class SimulationForm(forms.ModelForm[Simulation]):
     agent = forms.ModelChoiceField(Agent.objects.none(), empty_label=None)
     scenarios = forms.ModelMultipleChoiceField(
         Scenario.objects.none(),
-        widget=forms.CheckboxSelectMultiple,
-        error_messages={"required": "Choose at least one scenario."},
+        error_messages={
+            "required": "Choose at least one scenario.",
+            "invalid_choice": "A scenario that you chose has been deleted. Check the list and try again.",
+        },
     )
 
     class Meta:
@@ -43,3 +46,16 @@ class SimulationForm(forms.ModelForm[Simulation]):
     def clean(self) -> None:
         if {"scenarios", "repetitions"} <= self.cleaned_data.keys():
             check_size(len(self.cleaned_data["scenarios"]), self.cleaned_data["repetitions"])
+
+    def save_and_start(self) -> bool:
+        """A new simulation starts at once. False, with nothing saved, if the form holds errors or the run is refused."""
+        new = self.instance._state.adding
+        try:
+            with write_transaction():
+                if self.is_valid():
+                    self.save()
+                    if new and is_started_here(self.instance):
+                        start_run(self.instance)
+        except forms.ValidationError as error:
+            self.add_error(None, error)
+        return not self.errors

@@ -1,36 +1,44 @@
 """Creating and editing simulations, and starting and stopping their runs."""
 
-from contextlib import nullcontext
 from uuid import UUID
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from simulations.runs.deleting import delete_run, delete_simulation
 from simulations.runs.forms import SimulationForm
-from simulations.runs.models import Run, Simulation
+from simulations.runs.models import Conversation, Run, Simulation
+from simulations.runs.picking import picker
 from simulations.runs.progress import cancel_run
-from simulations.runs.starting import is_started_here, run_again, start_run
+from simulations.runs.replaying import replay_scenario
+from simulations.runs.starting import run_again
+from simulations.scenarios.finding import tag_counts
 from tracing_ui.accounts.access import MemberRequest, get_owned
 from tracing_ui.accounts.editing import posted
-from tracing_ui.db.transactions import write_transaction
 
 
 def simulation_edit(request: MemberRequest, pk: UUID | None = None) -> HttpResponse:
     simulation = get_owned(request, Simulation, pk=pk) if pk else Simulation(organization=request.organization)
+    if request.method == "POST" and request.htmx:
+        context = {"picker": picker(request.organization, request.POST.getlist("scenarios"), request.POST)}
+        return render(request, "runs/picker.html", context)
     name = simulation.name
-    chosen = {} if pk else {"agent": request.GET.get("agent"), "scenarios": request.GET.getlist("scenario")}
-    form = SimulationForm(posted(request), instance=simulation, initial=chosen)
-    with write_transaction() if form.is_bound else nullcontext():
-        if form.is_valid():
-            form.save()
-            if not pk and is_started_here(simulation):
-                start_run(simulation)
-            return redirect(simulation)
-    return render(request, "runs/edit.html", {"form": form, "name": name, "pk": pk})
+    initial = {} if pk else {field: request.GET.get(field) for field in ("name", "agent")}
+    form = SimulationForm(posted(request), instance=simulation, initial=initial)
+    if form.is_bound and form.save_and_start():
+        return redirect(simulation)
+    if form.is_bound:
+        chosen = picker(request.organization, request.POST.getlist("scenarios"), {})
+    elif pk:
+        chosen = picker(request.organization, simulation.scenarios.values_list("pk", flat=True), {})
+    else:
+        chosen = picker(request.organization, request.GET.getlist("scenario"), request.GET)
+    context = {"form": form, "name": name, "pk": pk, "picker": chosen, "tags": tag_counts(request.organization)}
+    return render(request, "runs/edit.html", context | {"query": {} if form.is_bound else request.GET})
 
 
 @require_POST
@@ -64,3 +72,16 @@ def run_delete(request: MemberRequest, pk: UUID) -> HttpResponse:
     delete_run(run)
     messages.success(request, "The run was deleted.")
     return redirect(run.simulation or "home")
+
+
+@require_POST
+def conversation_replay(request: MemberRequest, pk: UUID) -> HttpResponse:
+    conversation = get_owned(request, Conversation, pk=pk)
+    try:
+        scenario = replay_scenario(conversation)
+    except ValidationError as error:
+        messages.error(request, " ".join(error.messages))
+        return redirect(conversation)
+    messages.success(request, f"The user's lines are now the script of “{scenario.name}”. Start it to play them again.")
+    query = {"scenario": scenario.pk, "agent": conversation.run.agent_id or "", "name": scenario.name}
+    return redirect(reverse("simulation-new", query=query))

@@ -33,13 +33,12 @@ def check_size(scenarios: int, repetitions: int) -> None:
         )
 
 
-def check_model(organization: Organization, goal_names: Sequence[str]) -> None:
-    """`goal_names` are the scenarios that have no script."""
-    if goal_names and not model_for(organization):
-        names = series([f"“{name}”" for name in goal_names], most=4)
-        raise ValidationError(
-            f"No model is set to play the user in {names}. Add one under Settings, or give each scenario a script."
-        )
+def missing_model(organization: Organization, goal_names: Sequence[str]) -> str:
+    """Why the scenarios that have no script cannot be played, or nothing if they can."""
+    if not goal_names or model_for(organization):
+        return ""
+    names = series([f"“{name}”" for name in goal_names], most=4)
+    return f"No model is set to play the user in {names}. Add one under Settings, or give each scenario a script."
 
 
 def _snapshot(scenario: Scenario) -> ScenarioSnapshot:
@@ -62,7 +61,8 @@ def _agent_settings(agent: Agent, url: str) -> dict[str, Any]:
 
 def _start(simulation: Simulation, plays: Sequence[Play], label: str, agent_url: str, **settings: Any) -> Run:
     snapshots = list(dict(plays))
-    check_model(simulation.organization, [snapshot.name for snapshot in snapshots if not snapshot.spec["script"]])
+    if why := missing_model(simulation.organization, [each.name for each in snapshots if not each.spec["script"]]):
+        raise ValidationError(why)
     settings |= {name: getattr(simulation, name) for name in SETTINGS}
     run = Run(
         organization_id=simulation.organization_id,

@@ -1,4 +1,21 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import parsers, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from simulations.scenarios.files import FORMATS, export_losses
+from simulations.scenarios.finding import find_scenarios, matching
 from simulations.scenarios.models import SPEC_FIELDS, Scenario
+from simulations.scenarios.saving import EXISTING, delete_scenarios, duplicate, import_scenarios
+from simulations.scenarios.uploads import download, read_upload, specs_of
+from tracing_ui.accounts.authentication import ApiRequest
 from tracing_ui.accounts.scoping import OwnedModelViewSet, OwnedSerializer
 
 
@@ -8,6 +25,86 @@ class ScenarioSerializer(OwnedSerializer):
         fields = ["id", *SPEC_FIELDS, "created_at"]
 
 
+class ScenarioSearchSerializer(serializers.Serializer[Any]):
+    q = serializers.CharField(required=False, help_text="Words in the name, goal, script, tags or assertions.")
+    tag = serializers.CharField(required=False)
+
+
+class ScenarioDeletionSerializer(ScenarioSearchSerializer):
+    deleted = serializers.IntegerField(read_only=True)
+
+    def validate(self, attrs: dict[str, str]) -> dict[str, str]:
+        if not attrs:
+            raise serializers.ValidationError("Give q or tag, to say which scenarios to delete.")
+        return attrs
+
+
+class ScenarioExportSerializer(ScenarioSearchSerializer):
+    format = serializers.ChoiceField(list(FORMATS), default="yaml")
+
+
+class ScenarioUploadSerializer(serializers.Serializer[Any]):
+    file = serializers.FileField()
+    tags = serializers.CharField(default="", allow_blank=True, help_text="Added to each; separated by commas.")
+    existing = serializers.ChoiceField(list(EXISTING), default="add", help_text="What to do where a name is taken.")
+    preview = serializers.BooleanField(default=False, help_text="Read the file, and save nothing.")
+
+
+class ScenarioImportSerializer(serializers.Serializer[Any]):
+    created = serializers.IntegerField(default=0)
+    updated = serializers.IntegerField(default=0)
+    skipped = serializers.IntegerField(default=0)
+    ids = serializers.ListField(child=serializers.UUIDField(), default=list)
+    names = serializers.ListField(child=serializers.CharField())
+    format = serializers.CharField()
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+@extend_schema_view(list=extend_schema(parameters=[ScenarioSearchSerializer]))
 class Scenarios(OwnedModelViewSet):
     queryset = Scenario.objects.all()
     serializer_class = ScenarioSerializer
+
+    def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return matching(queryset, self.request.query_params)
+
+    @extend_schema(request=None, responses={201: ScenarioSerializer})
+    @action(["post"], detail=True)
+    def duplicate(self, request: Request, pk: str) -> Response:
+        return Response(self.get_serializer(duplicate(self.get_object())).data, status=201)
+
+    @extend_schema(request=ScenarioDeletionSerializer, responses=ScenarioDeletionSerializer)
+    @action(["post"], detail=False, url_path="delete")
+    def delete_matching(self, request: Request) -> Response:
+        query = ScenarioDeletionSerializer(data=request.data)
+        query.is_valid(raise_exception=True)
+        return Response({"deleted": delete_scenarios(matching(self.get_queryset(), query.validated_data))})
+
+    @extend_schema(parameters=[ScenarioExportSerializer], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @action(["get"], detail=False)
+    def export(self, request: ApiRequest) -> HttpResponse:
+        """The header `Callsheet-Left-Out` says what the format cannot hold."""
+        query = ScenarioExportSerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        specs = specs_of(find_scenarios(request.organization, query.validated_data))
+        response = download(specs, query.validated_data["format"])
+        if losses := export_losses(specs, query.validated_data["format"]):
+            response["Callsheet-Left-Out"] = " ".join(losses)
+        return response
+
+
+class ScenarioImport(APIView):
+    parser_classes = [parsers.MultiPartParser]
+
+    @extend_schema(request=ScenarioUploadSerializer, responses=dict.fromkeys((200, 201), ScenarioImportSerializer))
+    def post(self, request: ApiRequest) -> Response:
+        upload = ScenarioUploadSerializer(data=request.data)
+        upload.is_valid(raise_exception=True)
+        options = upload.validated_data
+        read = read_upload(options["file"], options["tags"])
+        answer = {"format": read.format, "warnings": read.warnings, "names": [spec.name for spec in read.scenarios]}
+        if options["preview"]:
+            return Response(ScenarioImportSerializer(answer).data)
+        done = import_scenarios(request.organization, read.scenarios, options["existing"])
+        ids = [scenario.pk for scenario in done.scenarios]
+        return Response(ScenarioImportSerializer(answer | vars(done) | {"ids": ids}).data, status=201)

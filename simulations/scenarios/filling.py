@@ -7,7 +7,7 @@ from simulations.agents.variables import fill, fill_text
 
 
 def filled(spec: Mapping[str, Any], conversation_id: str, repetition: int) -> dict[str, Any]:
-    """Its `variables` gain `conversation_id` and `repetition`, which their values may use too. Assertions stay as written."""
+    """Its `variables` gain `conversation_id` and `repetition`, which their values may use. Assertions stay unfilled."""
     own = {"conversation_id": conversation_id, "repetition": repetition}
     variables = own | fill(spec.get("variables", {}), own)
     return {

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.urls import reverse
@@ -28,7 +30,7 @@ class Scenario(Owned):
     def get_absolute_url(self) -> str:
         return reverse("scenario", args=[self.pk])
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in SPEC_FIELDS}
 
     def clean(self) -> None:

@@ -66,7 +66,7 @@ def clean_spec(raw: Mapping[str, Any]) -> ScenarioSpec:
         goal_checklist=_checklist(raw.get("goal_checklist")),
         max_turns=_max_turns(raw.get("max_turns")),
         variables=_variables(raw.get("variables")),
-        tags=_tags(raw.get("tags")),
+        tags=clean_tags(raw.get("tags")),
         assertions=_assertions(raw.get("assertions")),
     )
 
@@ -168,7 +168,7 @@ def _variables(value: object) -> dict[str, Any]:
     return dict(value)
 
 
-def _tags(value: object) -> tuple[str, ...]:
+def clean_tags(value: object) -> tuple[str, ...]:
     typed = [_text("tags", item, "A tag") for item in _items(value)]
     tags = [" ".join(part.split()) for text in typed for part in text.split(",")]
     if any(len(tag) > MAX_TAG_LENGTH for tag in tags):

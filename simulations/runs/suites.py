@@ -1,0 +1,122 @@
+"""Creating or updating a suite's agent, scenarios and simulation by name."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from django.db.models import NOT_PROVIDED
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from simulations.agents.api import AgentSerializer
+from simulations.agents.models import Agent
+from simulations.runs.api import NewRunSerializer, SimulationSerializer
+from simulations.runs.models import MAX_CONVERSATIONS, Simulation
+from simulations.runs.starting import SETTINGS, check_size, run_again
+from simulations.scenarios.models import Scenario
+from simulations.scenarios.saving import ids_by_name, store_scenarios
+from simulations.scenarios.spec import InvalidScenario, ScenarioSpec, clean_spec
+from tracing_ui.accounts.authentication import ApiRequest
+from tracing_ui.accounts.models import Organization
+from tracing_ui.db.transactions import write_transaction
+
+
+class SuiteSerializer(serializers.Serializer[Any]):
+    agent = serializers.DictField(help_text="The fields of an agent. Those left out stay as they are.")
+    scenarios = serializers.ListField(child=serializers.DictField(), min_length=1, max_length=MAX_CONVERSATIONS)
+    simulation = serializers.DictField(default=dict, help_text="Its name and settings. Those left out are reset.")
+    run = NewRunSerializer(required=False, help_text="Give this, even empty, to start a run.")
+
+    def validate_scenarios(self, records: list[dict[str, Any]]) -> list[ScenarioSpec]:
+        specs = []
+        for number, record in enumerate(records, 1):
+            try:
+                specs.append(clean_spec(record))
+            except InvalidScenario as error:
+                raise serializers.ValidationError(f"Scenario {number}, field {error.field}: {error}") from None
+        name, count = Counter(spec.name for spec in specs).most_common(1)[0]
+        if count > 1:
+            raise serializers.ValidationError(f"{count} scenarios are named {name!r}. A suite finds them by name.")
+        return specs
+
+
+class SavedSuiteSerializer(serializers.Serializer[Any]):
+    agent = serializers.UUIDField()
+    scenarios = serializers.ListField(child=serializers.UUIDField())
+    simulation = serializers.UUIDField()
+    run = serializers.UUIDField(allow_null=True)
+
+
+class SimulationSettingsSerializer(SimulationSerializer):
+    class Meta(SimulationSerializer.Meta):
+        fields = ["name", *SETTINGS]
+
+    latest_run = None  # type: ignore[assignment]
+
+
+def _checked(part: str, serializer: serializers.Serializer[Any]) -> Any:
+    """In a file, a misspelt field would otherwise pass unnoticed."""
+    unknown = serializer.initial_data.keys() - {
+        name for name, field in serializer.fields.items() if not field.read_only
+    }
+    if errors := dict.fromkeys(sorted(unknown), ["There is no such field."]) or (
+        not serializer.is_valid() and serializer.errors
+    ):
+        raise serializers.ValidationError({part: errors})
+    return serializer
+
+
+def _save_agent(request: ApiRequest, body: Mapping[str, Any], simulation: Simulation | None) -> Agent:
+    named = Agent.objects.filter(organization=request.organization, name=body["name"])
+    agent = named.filter(pk=simulation.agent_id).first() if simulation else None
+    agent = agent or named.order_by("created_at").first()
+    saved: Agent = _checked("agent", AgentSerializer(agent, body, context={"request": request})).save()
+    return saved
+
+
+def _claimable(agent: Agent, simulation: Simulation) -> dict[str, Any]:
+    """Another agent's “Greeting” is not this suite's to overwrite."""
+    others = Simulation.objects.filter(organization=agent.organization_id).exclude(agent=agent)
+    free = Scenario.objects.filter(organization=agent.organization_id).exclude(simulations__in=others)
+    return ids_by_name(free) | ids_by_name(simulation.scenarios.all())
+
+
+def _save_simulation(simulation: Simulation, agent: Agent, settings: Mapping[str, Any]) -> None:
+    for field in Simulation._meta.concrete_fields:
+        if field.name in SETTINGS:
+            setattr(
+                simulation,
+                field.name,
+                settings.get(field.name, None if field.default is NOT_PROVIDED else field.default),
+            )
+    simulation.agent = agent
+    simulation.clean()
+    simulation.save()
+
+
+class Suites(APIView):
+    @extend_schema(request=SuiteSerializer, responses=SavedSuiteSerializer)
+    def post(self, request: ApiRequest) -> Response:
+        """All of it is saved, or none."""
+        parsed = SuiteSerializer(data=request.data)
+        parsed.is_valid(raise_exception=True)
+        suite, organization = parsed.validated_data, request.organization
+        name = _checked("agent", AgentSerializer(data=suite["agent"])).validated_data["name"]
+        body = {"name": name} | suite["simulation"]
+        settings = _checked("simulation", SimulationSettingsSerializer(data=body)).validated_data
+        with write_transaction():
+            # Two CI jobs may send a new suite at once.
+            Organization.objects.select_for_update(no_key=True).get(pk=organization.pk)
+            simulation = Simulation.objects.filter(organization=organization, name=settings["name"]).first()
+            agent = _save_agent(request, suite["agent"] | {"name": name}, simulation)
+            simulation = simulation or Simulation(organization=organization, name=settings["name"])
+            _save_simulation(simulation, agent, settings)
+            check_size(len(suite["scenarios"]), simulation.repetitions)
+            stored = store_scenarios(organization, suite["scenarios"], _claimable(agent, simulation), replace=True)
+            ids = [scenario.pk for scenario in stored.scenarios]
+            simulation.scenarios.set(ids)
+            run = run_again(simulation, **suite["run"]).pk if "run" in suite else None
+        saved = {"agent": agent.pk, "scenarios": ids, "simulation": simulation.pk, "run": run}
+        return Response(SavedSuiteSerializer(saved).data)

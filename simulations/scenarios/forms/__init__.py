@@ -1,0 +1,1 @@
+"""The forms for scenarios, their assertions and their files."""

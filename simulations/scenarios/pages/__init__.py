@@ -1,0 +1,1 @@
+"""The pages for scenarios, their assertions and their files."""

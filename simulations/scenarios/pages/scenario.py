@@ -1,0 +1,58 @@
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from simulations.assertions.kinds import KINDS
+from simulations.assertions.shapes import describe
+from simulations.assertions.wording import count
+from simulations.outbound.asking import model_for
+from simulations.scenarios.finding import find_scenarios, tag_counts
+from simulations.scenarios.forms.scenario import ScenarioForm
+from simulations.scenarios.models import Scenario
+from simulations.scenarios.saving import assertion_key, delete_scenarios, duplicate
+from tracing_ui.accounts.access import MemberRequest, get_owned
+from tracing_ui.accounts.editing import delete_row, posted, save_form
+from tracing_ui.web.paging import page_of
+
+
+def scenario_list(request: MemberRequest) -> HttpResponse:
+    context = {
+        "page": page_of(request, find_scenarios(request.organization, request.GET)),
+        "tags": tag_counts(request.organization),
+        "filtered": bool(request.GET.get("q", "").strip() or request.GET.get("tag")),
+    }
+    return render(request, "scenarios/list.html", context)
+
+
+def scenario_edit(request: MemberRequest, pk: UUID | None = None) -> HttpResponse:
+    scenario = get_owned(request, Scenario, pk=pk) if pk else Scenario(organization=request.organization)
+    name = scenario.name
+    form = ScenarioForm(posted(request), instance=scenario)
+    if form.is_valid():
+        messages.success(request, f"“{save_form(form).name}” was saved.")
+        return redirect("assertion-new", scenario.pk) if "add-assertion" in request.POST else redirect("scenarios")
+    assertions = [(assertion_key(each), KINDS[each["type"]].label, describe(each)) for each in scenario.assertions]
+    context = {"form": form, "name": name, "pk": pk, "assertions": assertions}
+    return render(request, "scenarios/edit.html", context | {"has_model": bool(model_for(request.organization))})
+
+
+@require_POST
+def scenario_duplicate(request: MemberRequest, pk: UUID) -> HttpResponse:
+    copy = duplicate(get_owned(request, Scenario, pk=pk))
+    messages.success(request, "This is the copy.")
+    return redirect(copy)
+
+
+@require_POST
+def scenario_delete(request: MemberRequest, pk: UUID) -> HttpResponse:
+    return delete_row(request, get_owned(request, Scenario, pk=pk), "scenarios")
+
+
+@require_POST
+def scenarios_delete(request: MemberRequest) -> HttpResponse:
+    deleted = delete_scenarios(find_scenarios(request.organization, request.GET))
+    messages.success(request, f"Deleted {count(deleted, 'scenario')}.")
+    return redirect("scenarios")
