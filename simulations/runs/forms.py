@@ -48,7 +48,7 @@ class SimulationForm(forms.ModelForm[Simulation]):
             check_size(len(self.cleaned_data["scenarios"]), self.cleaned_data["repetitions"])
 
     def save_and_start(self) -> bool:
-        """A new simulation starts at once. False, with nothing saved, if the form holds errors or the run is refused."""
+        """A new simulation starts at once. False, with nothing saved, if the form or the run is refused."""
         new = self.instance._state.adding
         try:
             with write_transaction():

@@ -58,13 +58,11 @@ class SimulationSettingsSerializer(SimulationSerializer):
 
 def _checked(part: str, serializer: serializers.Serializer[Any]) -> Any:
     """In a file, a misspelt field would otherwise pass unnoticed."""
-    unknown = serializer.initial_data.keys() - {
-        name for name, field in serializer.fields.items() if not field.read_only
-    }
-    if errors := dict.fromkeys(sorted(unknown), ["There is no such field."]) or (
-        not serializer.is_valid() and serializer.errors
-    ):
-        raise serializers.ValidationError({part: errors})
+    known = {name for name, field in serializer.fields.items() if not field.read_only}
+    if unknown := serializer.initial_data.keys() - known:
+        raise serializers.ValidationError({part: {name: ["There is no such field."] for name in sorted(unknown)}})
+    if not serializer.is_valid():
+        raise serializers.ValidationError({part: serializer.errors})
     return serializer
 
 

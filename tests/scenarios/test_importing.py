@@ -1,0 +1,79 @@
+"""Files in and out through the API and the pages, and finding what came in."""
+
+from pathlib import Path
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from simulations.scenarios.models import Scenario
+from tests.support.spans import created
+
+ARKSIM = (Path(__file__).parents[1] / "fixtures/scenarios/bookshop.arksim.json").read_bytes()
+CSV = b'name;script;tags\nLate;"Where is it?\nORD-1";orders, Slow\nHours;When do you open?;orders-old\n'
+HTMX = {"HX-Request": "true"}
+
+
+def upload(api, content, **options):
+    return api.post("/api/v1/scenarios/import/", {"file": SimpleUploadedFile("f.csv", content), **options}, "multipart")
+
+
+def names(api, query=""):
+    return sorted(each["name"] for each in api.get(f"/api/v1/scenarios/?{query}").json()["results"])
+
+
+def test_an_export_imports_to_the_same_scenarios(api):
+    count = upload(api, ARKSIM).json()["created"] + upload(api, CSV).json()["created"]
+    exported = api.get("/api/v1/scenarios/export/").content
+    assert "scripts" in api.get("/api/v1/scenarios/export/?format=arksim")["Callsheet-Left-Out"]
+    Scenario.objects.all().delete()
+    assert upload(api, exported).json()["created"] == count == Scenario.objects.count()
+    assert api.get("/api/v1/scenarios/export/").content == exported
+
+
+@pytest.mark.parametrize(
+    ("existing", "counts", "scripts"),
+    [
+        ("add", (2, 0, 0), {"Mine", "Where is it?"}),
+        ("replace", (1, 1, 0), {"Where is it?"}),
+        ("skip", (1, 0, 1), {"Mine"}),
+    ],
+)
+def test_a_taken_name_is_kept_replaced_or_skipped(api, other_organization, existing, counts, scripts):
+    theirs = Scenario.objects.create(organization=other_organization, name="Hours", script=["Theirs"])
+    created(api, "scenarios", {"name": "Late", "script": ["Mine"]})
+    answer = upload(api, CSV, existing=existing).json()
+    assert (answer["created"], answer["updated"], answer["skipped"]) == counts
+    assert {each.script[0] for each in Scenario.objects.filter(name="Late")} == scripts
+    assert Scenario.objects.get(pk=theirs.pk).script == ["Theirs"]
+
+
+def test_a_preview_and_a_bad_file_save_nothing(api, web):
+    assert upload(api, CSV, preview=True).json()["names"] == ["Late", "Hours"]
+    form = {"existing": "add", "file": SimpleUploadedFile("f.csv", CSV)}
+    assert "2 scenarios in" in web.post("/scenarios/import/", form, headers=HTMX).text
+    bad = CSV + b"Empty;;x\n"
+    assert "row 4" in upload(api, bad).json()["file"][0]
+    assert "row 4" in web.post("/scenarios/import/", form | {"file": SimpleUploadedFile("f.csv", bad)}).text
+    assert not Scenario.objects.exists()
+
+
+def test_search_and_tags_choose_what_is_listed_exported_and_deleted(api, web, other_organization):
+    Scenario.objects.create(organization=other_organization, name="Theirs", script=["ORD-1"], tags=["orders"])
+    upload(api, CSV, tags="batch 1")
+    assert names(api, "tag=batch 1") == ["Hours", "Late"]
+    assert names(api, "tag=orders") == names(api, "tag=slow") == names(api, "q=ord-1 where") == ["Late"]
+    assert names(api, "q=%25") == names(api, "q=%00") == []
+    exported = web.get("/scenarios/export/?tag=orders&format=json&download=1").json()
+    assert [each["name"] for each in exported["scenarios"]] == ["Late"]
+    assert api.post("/api/v1/scenarios/delete/", {}).status_code == 400
+    web.post("/scenarios/delete/?tag=orders")
+    assert api.post("/api/v1/scenarios/delete/", {"q": "o"}).json() == {"deleted": 1}
+    assert Scenario.objects.get().name == "Theirs"
+
+
+def test_a_duplicate_takes_a_free_name(api, web):
+    scenario = created(api, "scenarios", {"name": "x" * 200, "goal": "Ask.", "tags": ["a"]})
+    copy = created(api, f"scenarios/{scenario['id']}/duplicate", {})
+    web.post(f"/scenarios/{scenario['id']}/duplicate/")
+    assert (copy["goal"], copy["tags"]) == ("Ask.", ["a"])
+    assert [name.lstrip("x") for name in names(api)] == [" (copy 2)", " (copy)", ""]
