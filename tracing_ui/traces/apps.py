@@ -6,6 +6,8 @@ class TracesConfig(AppConfig):
 
     def ready(self) -> None:
         from tracing_ui.background.queues import sweeping
+        from tracing_ui.traces.projects import sweep_projects
         from tracing_ui.traces.tasks import sweep_traces
 
         sweeping.connect(sweep_traces)
+        sweeping.connect(sweep_projects)

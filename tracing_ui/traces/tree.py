@@ -3,50 +3,94 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from tracing_ui.traces.models import Span
+from tracing_ui.traces.models import Trace
 
-MIN_BAR_PERCENT = 0.4
+MIN_BAR_PERCENT = 0.5
+# Why a span that has a parent stands at the top level.
+Orphan = Literal["parent_missing", "parent_cycle"]
+
+
+class Outline(NamedTuple):
+    """What is known of a span without reading its body."""
+
+    otlp_id: str
+    parent_id: str
+    name: str
+    start_ns: int
+    end_ns: int
+    failed: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    span: Span
+    span: Outline
     role: str
-    depth: int
+    # From 1, at the top.
+    level: int
     has_children: bool
-    # Its parent never came, or is its own descendant.
-    orphan: bool
+    orphan: Orphan | None
+    # Its bar, in percent of the axis.
     left: float
     width: float
 
     @property
-    def duration_ms(self) -> float:
-        return max(0, self.span.end_ns - self.span.start_ns) / 1e6
+    def duration_ms(self) -> float | None:
+        return milliseconds(self.span.start_ns, self.span.end_ns)
 
 
-def lay_out(spans: Sequence[Span], roles: Mapping[str, str], sent_span_id: str = "") -> list[Row]:
+def milliseconds(start_ns: int, end_ns: int) -> float | None:
+    """None for a span that has no start, or ends before it."""
+    return (end_ns - start_ns) / 1e6 if 0 < start_ns <= end_ns else None
+
+
+def axis_of(spans: Sequence[Outline]) -> tuple[int, int]:
+    """The origin and length in nanoseconds. A span with no start would stretch it back to 1970, and is left out."""
+    timed = [span for span in spans if span.start_ns]
+    origin = min((span.start_ns for span in timed), default=0)
+    return origin, max((max(span.start_ns, span.end_ns) - origin for span in timed), default=0)
+
+
+def _on_its_cycle(span: Outline, by_id: Mapping[str, Outline]) -> Outline:
+    seen = set()
+    while span.otlp_id not in seen:
+        seen.add(span.otlp_id)
+        span = by_id[span.parent_id]
+    return span
+
+
+def lay_out(spans: Sequence[Outline], roles: Mapping[str, str], sent_span_id: str = "") -> list[Row]:
     """Depth first, siblings by start. Every span gets one row, also in a cycle of parents."""
     ordered = sorted(spans, key=lambda span: (span.start_ns, -span.end_ns, span.otlp_id))
-    known = {span.otlp_id for span in ordered}
+    by_id = {span.otlp_id: span for span in ordered}
     children = defaultdict(list)
     for span in ordered:
         children[span.parent_id].append(span)
-    origin = ordered[0].start_ns if ordered else 0
-    extent = max([1, *(max(span.start_ns, span.end_ns) - origin for span in ordered)])
+    origin, extent = axis_of(ordered)
+    percent = 100 / max(1, extent)
+    rows: dict[str, Row] = {}
 
-    rows, placed = [], set()
-    for top in [span for span in ordered if span.parent_id not in known] + ordered:
-        stack = [(top, 0)]
+    def place(top: Outline, orphan: Orphan | None) -> None:
+        stack = [(top, 1)]
         while stack:
-            span, depth = stack.pop()
-            if span.otlp_id in placed:
-                continue
-            placed.add(span.otlp_id)
-            below = [child for child in children[span.otlp_id] if child.otlp_id not in placed]
-            stack += [(child, depth + 1) for child in reversed(below)]
-            width = max(MIN_BAR_PERCENT, 100 * (span.end_ns - span.start_ns) / extent)
-            left = min(100 - width, 100 * (span.start_ns - origin) / extent)
-            orphan = depth == 0 and span.parent_id not in ("", sent_span_id)
-            rows.append(Row(span, roles.get(span.otlp_id, "other"), depth, bool(below), orphan, left, width))
-    return rows
+            span, level = stack.pop()
+            below = [child for child in children[span.otlp_id] if child is not top]
+            stack += [(child, level + 1) for child in reversed(below)]
+            width = max(MIN_BAR_PERCENT, (span.end_ns - span.start_ns) * percent if span.start_ns else 0)
+            left = max(0, min(100 - width, (span.start_ns - origin) * percent))
+            role = roles.get(span.otlp_id, "other")
+            rows[span.otlp_id] = Row(span, role, level, bool(below), orphan if span is top else None, left, width)
+
+    tops = [span for span in ordered if span.parent_id not in by_id]
+    for span in sorted(tops, key=lambda span: span.parent_id not in ("", sent_span_id)):
+        place(span, None if span.parent_id in ("", sent_span_id) else "parent_missing")
+    for span in ordered:
+        if span.otlp_id not in rows:
+            place(_on_its_cycle(span, by_id), "parent_cycle")
+    return list(rows.values())
+
+
+def rows_of(trace: Trace) -> list[Row]:
+    spans = [Outline(*values) for values in trace.spans.values_list(*Outline._fields)]
+    return lay_out(spans, trace.roles, trace.capture.sent_span_id if trace.capture else "")

@@ -1,15 +1,23 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from tracing_ui.traces.api import Projects
-from tracing_ui.traces.pages import trace
+from tracing_ui.traces.api.projects import Projects
+from tracing_ui.traces.api.traces import Traces
+from tracing_ui.traces.pages import projects, trace
 from tracing_ui.traces.receiver import receive_traces
 
 urlpatterns = [
     path("v1/traces", receive_traces, name="receiver"),
+    path("projects/", projects.project_list, name="projects"),
+    path("projects/<uuid:pk>/", projects.trace_list, name="project"),
+    path("projects/<uuid:pk>/tools/", projects.project_tools, name="project-tools"),
+    path("projects/<uuid:pk>/keep/", projects.keep, name="project-keep"),
+    path("projects/<uuid:pk>/delete/", projects.delete, name="project-delete"),
     path("traces/<slug:otlp_id>/", trace.trace_detail, name="trace"),
+    path("traces/<slug:otlp_id>/spans/<slug:span_id>/", trace.span_detail, name="span"),
 ]
 
 router = SimpleRouter()
 router.register("projects", Projects)
+router.register("traces", Traces)
 api_patterns = router.urls

@@ -1,31 +1,37 @@
 """One trace: its span tree, and a detail pane that loads on demand."""
 
-from typing import Any
-
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
 
 from tracing_ui.accounts.access import MemberRequest, get_owned
-from tracing_ui.otlp.stored import read_span
-from tracing_ui.traces.models import Trace
-from tracing_ui.traces.tree import lay_out
+from tracing_ui.traces.details import detail_of
+from tracing_ui.traces.projects import visible_traces
+from tracing_ui.traces.tree import axis_of, rows_of
 
-
-def _detail(trace: Trace, span_id: str) -> dict[str, Any]:
-    span = read_span(bytes(get_object_or_404(trace.spans, otlp_id=span_id).blob))
-    return {
-        "trace": trace,
-        "span": span,
-        "duration_ms": max(0, span.end_ns - span.start_ns) / 1e6,
-        "calls": trace.calls.current().filter(span_id=span_id),
-    }
+# Only a trace from outside simulations can be longer.
+ROWS_A_PAGE = 2500
 
 
 def trace_detail(request: MemberRequest, otlp_id: str) -> HttpResponse:
-    traces = Trace.objects.filter(kept=True).select_related("capture", "project")
-    trace = get_owned(request, traces, otlp_id=otlp_id.lower())
-    if request.htmx.target == "span-detail":
-        return render(request, "traces/span.html", _detail(trace, request.GET.get("span", "")))
-    rows = lay_out(list(trace.spans.defer("blob")), trace.roles, trace.capture.sent_span_id if trace.capture else "")
-    selected = request.GET.get("span") or rows[0].span.otlp_id
-    return render(request, "traces/trace.html", {"rows": rows, **_detail(trace, selected)})
+    trace = get_owned(request, visible_traces(), otlp_id=otlp_id.lower())
+    if not (rows := rows_of(trace)):
+        raise Http404
+    pages, wanted = Paginator(rows, ROWS_A_PAGE), request.GET.get("span", "").lower()
+    position = next((number for number, row in enumerate(rows) if row.span.otlp_id == wanted), None)
+    page = pages.get_page(request.GET.get("page") or (position or 0) // ROWS_A_PAGE + 1)
+    selected = page[0] if position is None else rows[position]
+    context = {
+        "trace": trace,
+        "page": page,
+        "detail": detail_of(trace, rows, selected.span.otlp_id),
+        "unknown_span": wanted and position is None,
+        "extent_ms": axis_of([row.span for row in rows])[1] / 1e6,
+        "failures": sum(row.span.failed for row in rows),
+    }
+    return render(request, "traces/trace.html", context)
+
+
+def span_detail(request: MemberRequest, otlp_id: str, span_id: str) -> HttpResponse:
+    trace = get_owned(request, visible_traces(), otlp_id=otlp_id.lower())
+    return render(request, "traces/span.html", {"trace": trace, "detail": detail_of(trace, rows_of(trace), span_id)})

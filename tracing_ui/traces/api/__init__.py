@@ -1,27 +1,11 @@
-"""Projects and tool calls over REST."""
+"""Tracing over REST. Tool calls and captures are here, since other parts show them too."""
 
-from django.db.models import Q, Sum
 from drf_spectacular.utils import extend_schema_field
-from rest_framework import mixins, serializers
+from rest_framework import serializers
 
-from tracing_ui.accounts.scoping import OwnedSerializer, OwnedViewSet
-from tracing_ui.traces.models import Capture, Project, ToolCall
+from tracing_ui.accounts.scoping import OwnedSerializer
+from tracing_ui.traces.models import Capture, ToolCall
 from tracing_ui.traces.notices import Notice, notices_of
-
-
-class ProjectSerializer(OwnedSerializer):
-    span_count = serializers.IntegerField(read_only=True)
-
-    class Meta:
-        model = Project
-        fields = ["id", "name", "span_count", "discarded_spans", "keep_all"]
-        read_only_fields = fields
-
-
-class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, OwnedViewSet):
-    queryset = Project.objects.annotate(span_count=Sum("traces__span_count", filter=Q(traces__kept=True), default=0))
-    serializer_class = ProjectSerializer
-    ordering = ["name"]
 
 
 class ToolCallSerializer(OwnedSerializer):

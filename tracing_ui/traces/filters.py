@@ -1,0 +1,140 @@
+"""The filters of a project's traces. The page and the API take the same parameters."""
+
+import json
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import reduce
+from operator import or_
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from django import forms
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Left
+from django.utils import timezone
+
+from tracing_ui.otlp.wire import MAX_TIME_NS
+from tracing_ui.traces.models import Capture, Project, ToolCall, Trace
+
+PERIODS = {
+    "15m": ("Last 15 minutes", timedelta(minutes=15)),
+    "1h": ("Last hour", timedelta(hours=1)),
+    "24h": ("Last 24 hours", timedelta(days=1)),
+    "7d": ("Last 7 days", timedelta(days=7)),
+    "30d": ("Last 30 days", timedelta(days=30)),
+}
+# A capture's label starts with its simulation's name and this.
+LABEL_SEPARATOR = " · "
+MAX_MILLISECONDS = 10**12
+EPOCH = datetime.fromtimestamp(0, UTC)
+# A bare boolean column, which is what `kept=True` compiles to, is no key to an index for SQLite.
+KEPT = Q(kept=Value(True))
+
+
+def _nanoseconds(moment: datetime) -> int:
+    return max(0, min((moment - EPOCH) // timedelta(microseconds=1) * 1000, MAX_TIME_NS))
+
+
+def _holds(fields: list[str], spellings: set[str]) -> Q:
+    return reduce(or_, (Q(**{f"{field}__icontains": text}) for field in fields for text in sorted(spellings)))
+
+
+def _matches(text: str) -> Q:
+    if re.fullmatch("[0-9a-fA-F]{32}", text):
+        return Q(otlp_id=text.lower()) | _mentions(text)
+    return _mentions(text)
+
+
+def _mentions(text: str) -> Q:
+    # SQLite ignores the case of ASCII letters alone.
+    typed = {text} if text.isascii() else {text, text.lower(), text.upper(), text.title()}
+    # Values are stored as compact JSON, in which text is escaped.
+    stored = {json.dumps(each, ensure_ascii=False)[1:-1] for each in typed}
+    stored |= {re.sub(r'(?<=":) |(?<=,) (?=")', "", each) for each in typed}
+    in_calls = _holds(["name", "error"], typed) | _holds(["arguments", "result"], stored)
+    calls = ToolCall.objects.current().filter(in_calls, trace=OuterRef("pk"))
+    return Q(span_names__contains=text.lower()) | _holds(["preview"], typed) | Q(Exists(calls))
+
+
+def _suggested(name: str, label: str, about: str) -> forms.CharField:
+    widget = forms.TextInput({"list": f"{name}-suggestions", "autocomplete": "off", "title": about})
+    return forms.CharField(label=label, required=False, max_length=300, widget=widget)
+
+
+def _moment(label: str) -> forms.DateTimeField:
+    return forms.DateTimeField(label=label, required=False, widget=forms.DateTimeInput({"type": "datetime-local"}))
+
+
+def _milliseconds(label: str) -> forms.FloatField:
+    return forms.FloatField(label=label, required=False, min_value=0, max_value=MAX_MILLISECONDS)
+
+
+class TimeFilter(forms.Form):
+    period = forms.ChoiceField(
+        label="Time", required=False, choices=[("", "Any time"), *((key, each[0]) for key, each in PERIODS.items())]
+    )
+    since = _moment("From")
+    until = _moment("Until")
+    zone = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def full_clean(self) -> None:
+        """A time without an offset is in `zone`, which a browser fills in, or else in UTC."""
+        zone: Any = UTC
+        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+            zone = ZoneInfo(self.data.get("zone") or "UTC")
+        with timezone.override(zone):
+            super().full_clean()
+
+    def clean(self) -> None:
+        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
+        if since and until and until < since:
+            self.add_error("until", "This is before the start.")
+
+    def traces(self, project: Project) -> QuerySet[Trace]:
+        """Call once the form is valid."""
+        given, rows = self.cleaned_data, Trace.objects.filter(KEPT, project=project)
+        if given["period"]:
+            rows = rows.filter(start_ns__gte=_nanoseconds(timezone.now() - PERIODS[given["period"]][1]))
+        if given["since"]:
+            rows = rows.filter(start_ns__gte=_nanoseconds(given["since"]))
+        if given["until"]:
+            rows = rows.filter(start_ns__lte=_nanoseconds(given["until"]))
+        return rows
+
+
+class TraceFilter(TimeFilter):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        max_length=200,
+        widget=forms.SearchInput({"placeholder": "Names, arguments, results or a trace id"}),
+    )
+    tool = _suggested("tool", "Tool", "The whole name of a tool")
+    status = forms.ChoiceField(required=False, choices=[("", "Any"), ("error", "With an error"), ("ok", "No error")])
+    min_ms = _milliseconds("At least (ms)")
+    max_ms = _milliseconds("At most (ms)")
+    simulation = _suggested("simulation", "Simulation", "The whole name of a simulation")
+    thread = _suggested("thread", "Thread or session", "A thread, session or conversation id")
+    run = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+    def traces(self, project: Project) -> QuerySet[Trace]:
+        given, rows = self.cleaned_data, super().traces(project)
+        if given["status"]:
+            rows = rows.filter(failed=given["status"] == "error")
+        rows = rows.alias(length_ns=F("end_ns") - F("start_ns"))
+        if given["min_ms"]:
+            rows = rows.filter(length_ns__gte=round(given["min_ms"] * 1e6))
+        if given["max_ms"] is not None:
+            rows = rows.filter(length_ns__lte=round(given["max_ms"] * 1e6))
+        if given["thread"]:
+            rows = rows.filter(thread_id=given["thread"])
+        if given["tool"]:
+            rows = rows.filter(pk__in=ToolCall.objects.current().filter(name=given["tool"]).values("trace"))
+        if given["run"]:
+            rows = rows.filter(capture__in=Capture.objects.filter(scope=given["run"]))
+        if given["simulation"]:
+            start = given["simulation"] + LABEL_SEPARATOR
+            captures = Capture.objects.filter(organization=project.organization_id)
+            rows = rows.filter(capture__in=captures.alias(start=Left("label", len(start))).filter(start=start))
+        return rows.filter(_matches(given["q"])) if given["q"] else rows

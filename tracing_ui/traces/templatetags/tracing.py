@@ -1,0 +1,74 @@
+"""Small conversions for the pages under Tracing."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from django import template
+from django.urls import reverse
+
+from tracing_ui.dialects.calls import OfferedTool
+from tracing_ui.dialects.values import parse_value
+from tracing_ui.traces.arguments import Parameter, parameters_of
+from tracing_ui.traces.messages import Place
+
+register = template.Library()
+
+
+@register.filter
+def from_ns(nanoseconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(nanoseconds / 1e9, UTC) if nanoseconds else None
+
+
+@register.filter
+def ms_after(nanoseconds: int, origin_ns: int) -> float | None:
+    return (nanoseconds - origin_ns) / 1e6 if 0 < origin_ns <= nanoseconds else None
+
+
+@register.filter
+def unpacked(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """By name, with text that spells a JSON object or list shown as that."""
+    parsed = ((key, value, parse_value(value)) for key, value in sorted(attributes.items()))
+    return {key: inner if isinstance(inner, dict | list) else value for key, value, inner in parsed}
+
+
+@register.filter
+def parameters(tool: OfferedTool) -> list[Parameter]:
+    return parameters_of(tool.parameters or {}, {})
+
+
+@register.filter
+def place_url(place: Place) -> str:
+    url = f"{reverse('trace', args=[place.trace_id])}?span={place.span_id}"
+    return f"{url}#message-{place.line}" if place.line else url
+
+
+@register.filter
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
+@register.filter
+def bars(histogram: list[int]) -> list[tuple[int, int, int]]:
+    """The left, top and height of each bar that is not empty, in a box 20 high. A bar takes 5 across."""
+    heights = [count and max(2, round(20 * count / max(histogram))) for count in histogram]
+    return [(5 * position, 20 - height, height) for position, height in enumerate(heights) if height]
+
+
+@register.filter
+def percent(share: float) -> str:
+    """Never 0% for what happened, nor 100% for what did not always."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
+
+
+@register.filter
+def is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+@register.filter
+def literal(value: Any) -> Any:
+    """Text in quotes, so that "5" can be told from 5."""
+    return f'"{value}"' if isinstance(value, str) else value
