@@ -19,6 +19,7 @@ class Installation:
     def __init__(self, folder, variables):
         self.folder, self.log, self.port = folder, folder / "serve.log", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        variables = {"LOG_DETAILS": 1, "LOG_FORMAT": "text"} | variables
         named = {f"CALLSHEET_{name}": value for name, value in variables.items()}
         self.environment = clean_environment(CALLSHEET_DATA_DIR=folder / "data", **named)
         self.stack = ExitStack()

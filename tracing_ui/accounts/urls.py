@@ -3,6 +3,7 @@ from django.urls import path
 
 from tracing_ui.accounts.api import OrganizationView
 from tracing_ui.accounts.pages import data, entry, keys, members, passwords
+from tracing_ui.web.reference import api_reference
 
 urlpatterns = [
     path("sign-in/", entry.SignIn.as_view(), name="sign-in"),
@@ -21,5 +22,6 @@ urlpatterns = [
     path("settings/password/", passwords.change, name="password"),
     path("settings/data/", data.data_settings, name="data-settings"),
     path("reset/<slug:token>/", passwords.reset, name="password-reset"),
+    path("api-reference/", api_reference, name="api-reference"),
 ]
 api_patterns = [path("organization/", OrganizationView.as_view(), name="organization")]

@@ -54,7 +54,12 @@ def open_capture(organization: Organization, subject: Subject, window: Window | 
 
 def masked(calls: Sequence[Call], organization: Organization) -> list[Call]:
     keys = organization.masked_keys
-    return [replace(call, arguments=mask(call.arguments, keys), result=mask(call.result, keys)) for call in calls]
+    return [
+        replace(
+            call, arguments=mask(call.arguments, keys), result=mask(call.result, keys), error=mask(call.error, keys)
+        )
+        for call in calls
+    ]
 
 
 def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, interrupted: bool = False) -> bool:

@@ -28,8 +28,8 @@ MESSAGES = {
     "instrument its web server so that it continues the traceparent header.",
     "export_refused": "An export was refused unread in this turn's window. "
     "The recent exports on the agent's page say why.",
-    "downtime": "Callsheet was not receiving for part of this turn's window, so what is missing may not be the agent's "
-    "fault. Run it again.",
+    "downtime": "Callsheet was not receiving for part of this turn's window, so spans may be missing through no fault "
+    "of the agent. If in doubt, run it again.",
     "late": "Spans came after the window had closed and amended this turn. A wait of {needed} s would have sufficed.",
     "inferred": "Some calls were rebuilt from the model's messages. "
     "Instrument the tools to get their own times and errors.",

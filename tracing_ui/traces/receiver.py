@@ -7,12 +7,13 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
-from django.db import InterfaceError, OperationalError
+from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from tracing_ui.accounts.keys import find_key, presented_secret
 from tracing_ui.accounts.models import ApiKey
+from tracing_ui.background.downtime import witness
 from tracing_ui.db.transactions import release_connection
 from tracing_ui.otlp import replies
 from tracing_ui.otlp.bodies import inflate, media_type
@@ -97,7 +98,8 @@ def receive_traces(request: HttpRequest) -> HttpResponse:
         receipt = _receive(request)
     except Refused as refused:
         return _refusal(media, refused)
-    except (OperationalError, InterfaceError, OSError) as error:
+    except (Error, OSError) as error:
+        witness.note_failure()
         logger.error("Spans could not be stored: %s", error)
         return _refusal(media, Refused(503, "The spans could not be stored. Send them again.", retry_after=5))
     return HttpResponse(replies.success(media, receipt.refused, receipt.reason), replies.CONTENT_TYPES[media])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.dispatch import Signal
 from django.utils.timezone import now
 
+from tracing_ui.background.downtime import was_down
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.dialects.calls import Call, ModelCall
 from tracing_ui.dialects.turns import Reading, read_turn
@@ -110,15 +111,25 @@ def _status(capture: Capture, group: Sequence[Capture], *, closed: bool) -> tupl
 
 
 def _close_if_due(capture: Capture, group: Sequence[Capture]) -> datetime | None:
-    """Returns the time at which an early finish should be looked at again."""
+    """Returns when to look again, if not at the end that the window had."""
     whole = HAS_TOP_SPAN in capture.signs and _status(capture, group, closed=True)[0] == "complete"
     due = _due_at(capture, whole)
-    if due and due <= now():
-        capture.closed, capture.closes_at = True, due
-        capture.marks += [] if whole else _suspects(capture)
-        capture.save(update_fields=["closed", "closes_at", "marks"])
-        return None
-    return due if due != capture.closes_at else None
+    if not due or due > now():
+        return due if due != capture.closes_at else None
+    if capture.traced and capture.reported is None and "downtime" not in capture.marks:
+        down = was_down(capture.created_at, due)
+        if down is None and not whole:
+            return now() + timedelta(seconds=1)
+        if down:
+            # Exporters retry, so the window is given once more.
+            capture.marks.append("downtime")
+            capture.closes_at = now() + timedelta(seconds=capture.wait_seconds)
+            capture.save(update_fields=["marks", "closes_at"])
+            return capture.closes_at
+    capture.closed, capture.closes_at = True, due
+    capture.marks += [] if whole else _suspects(capture)
+    capture.save(update_fields=["closed", "closes_at", "marks"])
+    return None
 
 
 def _restate(group: Sequence[Capture]) -> bool:

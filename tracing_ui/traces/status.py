@@ -13,8 +13,8 @@ HAS_TOP_SPAN = "has_top_span"
 # Any of these makes a turn partial.
 GAPS = ("interrupted", "spans_dropped", "rejected", "root_missing", "parent_missing", "no_agent_spans", "calls_unseen")
 # These may be why a turn is incomplete, and say nothing about one that is complete.
-SUSPECTS = ("not_linked", "export_refused", "downtime")
-REMARKS = ("late", "inferred", "content_not_recorded")
+SUSPECTS = ("not_linked", "export_refused")
+REMARKS = ("downtime", "late", "inferred", "content_not_recorded")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def turn_status(evidence: Evidence) -> tuple[CaptureStatus, list[str]]:
     remarks = [code for code in REMARKS if code in codes]
     faults = [code for code in (*GAPS, *SUSPECTS) if code in codes]
     if not evidence.has_spans and not evidence.reported:
-        return CaptureStatus.MISSING, ["no_traces", *faults]
+        return CaptureStatus.MISSING, ["no_traces", *faults, *codes.intersection(["downtime"])]
     if codes.intersection(GAPS):
         return CaptureStatus.PARTIAL, faults + remarks
     return CaptureStatus.COMPLETE, remarks
