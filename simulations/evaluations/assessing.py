@@ -60,8 +60,8 @@ def assess(
         assertions=graded,
         assertion_count=len(graded),
         metrics=[
-            {"key": metric["key"], "name": metric["name"]}
-            | {name: getattr(score, name) for name in ("status", "reason", "score", "kinds", "checklist")}
+            {"key": metric["key"], "status": score.status, "name": metric["name"]}
+            | {name: getattr(score, name) for name in ("reason", "score", "kinds", "checklist")}
             for metric, score in scores
         ],
     )

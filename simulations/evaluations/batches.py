@@ -11,7 +11,7 @@ from simulations.evaluations.answers import Answers, known_answers
 from simulations.evaluations.assessing import Assessment, assess
 from simulations.evaluations.changes import carried_over, mark_changes
 from simulations.evaluations.evidence import load_evidence
-from simulations.evaluations.models import TOOL_CALL_BEHAVIOR, Evaluation, Result, Verdict
+from simulations.evaluations.models import Evaluation, Result, Verdict
 from simulations.outbound.asking import model_for
 from simulations.runs.models import Conversation
 from tracing_ui.traces.models import Capture
@@ -33,8 +33,9 @@ def assess_batch(
     kept = same if evaluation.cause == Evaluation.Cause.LATE_SPANS else set()
     fresh = [conversation for conversation in conversations if conversation.pk not in kept]
 
-    with_requests = any(metric["key"] == TOOL_CALL_BEHAVIOR for metric in evaluation.metrics)
-    evidence = load_evidence(fresh, with_requests=with_requests, destructive=evaluation.destructive_tools)
+    evidence = load_evidence(
+        fresh, with_requests=evaluation.looks_for_findings, destructive=evaluation.destructive_tools
+    )
     sets = evaluation.assertion_sets.filter(snapshot__in={conversation.snapshot_id for conversation in fresh})
     edited = {each.snapshot_id: each for each in sets}
     model = model_for(evaluation.organization_id)

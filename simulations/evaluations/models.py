@@ -110,6 +110,37 @@ class Evaluation(Owned):
     def is_open(self) -> bool:
         return self.finished_at is None
 
+    @property
+    def asks_model(self) -> bool:
+        return self.use_model and bool(self.model and self.metrics)
+
+    @property
+    def looks_for_findings(self) -> bool:
+        return any(metric["key"] == TOOL_CALL_BEHAVIOR for metric in self.metrics)
+
+    @property
+    def cause_words(self) -> str:
+        return f"Requested by {self.requested_by}" if self.requested_by else self.get_cause_display()
+
+    @property
+    def progress_words(self) -> str:
+        total = self.conversation_count
+        match self.status:
+            case self.Status.WAITING if not self.run.collected_at:
+                return "Waiting for the tool calls. It starts when every turn is played and every window has closed."
+            case self.Status.WAITING if self.cause == self.Cause.LATE_SPANS:
+                return "Late spans came. Verdicts are worked out again once they stop."
+            case self.Status.WAITING:
+                return "Waiting for an earlier evaluation of this run."
+            case self.Status.GRADING:
+                return f"Grading: {self.graded_count:,} of {total:,} conversations done."
+            case self.Status.JUDGING:
+                done = total - self.results.filter(pending=True).count()
+                return f"Asking the model: {done:,} of {total:,} conversations done."
+            case self.Status.CANCELLED:
+                return "Stopped before it had results. The model's answers so far are kept for the next evaluation."
+        return ""
+
 
 class AssertionSet(models.Model):
     """One scenario's assertions as an evaluation took them, where it does not use the run's own."""

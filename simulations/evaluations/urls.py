@@ -1,3 +1,22 @@
-from django.urls import URLPattern
+from django.urls import path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from simulations.evaluations import pages
+from simulations.evaluations.api import Evaluations, Metrics, RunEvaluations
+
+urlpatterns = [
+    path("runs/<uuid:pk>/evaluations/", pages.evaluation_list, name="run-evaluations"),
+    path("runs/<uuid:pk>/evaluations/", pages.evaluation_list, name="run-evaluate"),
+    path("evaluations/<uuid:pk>/", pages.evaluation_detail, name="evaluation"),
+    path("evaluations/<uuid:pk>/cancel/", pages.evaluation_cancel, name="evaluation-cancel"),
+    path("settings/metrics/", pages.metric_list, name="metrics"),
+    path("settings/metrics/new/", pages.metric_edit, name="metric-new"),
+    path("settings/metrics/<uuid:pk>/", pages.metric_edit, name="metric"),
+    path("settings/metrics/<uuid:pk>/delete/", pages.metric_delete, name="metric-delete"),
+]
+
+router = SimpleRouter()
+router.register("runs", RunEvaluations)
+router.register("evaluations", Evaluations)
+router.register("metrics", Metrics)
+api_patterns = router.urls

@@ -1,0 +1,84 @@
+"""Saving, trying and accounting for an organization's model."""
+
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import Sum
+from django.utils.timezone import now
+
+from simulations.outbound.asking import ask
+from simulations.outbound.client import ModelError
+from simulations.outbound.models import ModelSetting, Usage
+from tracing_ui.accounts.models import Organization
+from tracing_ui.db.transactions import write_transaction
+
+USAGE_DAYS = 30
+COUNTS = ("requests", "failures", "input_tokens", "output_tokens")
+TRIAL_SECONDS = 45
+TRIAL_MESSAGES = [{"role": "user", "content": "This is a test of the connection. Say whether you are ready."}]
+TRIAL_SCHEMA = {
+    "type": "object",
+    "properties": {"ready": {"type": "boolean"}},
+    "required": ["ready"],
+    "additionalProperties": False,
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    ok: bool
+    message: str
+    duration_ms: float
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+def setting_of(organization: Organization) -> ModelSetting:
+    """The stored one, or a blank one."""
+    return ModelSetting.objects.filter(organization=organization).first() or ModelSetting(organization=organization)
+
+
+def take_key(setting: ModelSetting, key: str | None) -> None:
+    """None keeps the stored key, which will not follow the base URL to another host. An empty one removes it."""
+    if key is not None:
+        setting.set_key(key)
+    elif fault := setting.as_model().fault:
+        raise ValidationError({"api_key": fault})
+
+
+def save_setting(setting: ModelSetting) -> None:
+    with write_transaction():
+        ModelSetting.objects.filter(organization=setting.organization_id).exclude(pk=setting.pk).delete()
+        setting.save()
+
+
+def remove_setting(organization: Organization) -> None:
+    with write_transaction():
+        ModelSetting.objects.filter(organization=organization).delete()
+
+
+def try_model(setting: ModelSetting) -> Trial:
+    """Asks for JSON that fits a schema, as a judge is asked. The setting need not have been saved."""
+    started, limit = time.monotonic(), min(setting.timeout_seconds, TRIAL_SECONDS)
+    try:
+        answer = ask(
+            setting.organization_id,
+            setting.as_model(),
+            Usage.Purpose.TEST,
+            TRIAL_MESSAGES,
+            schema=TRIAL_SCHEMA,
+            timeout_seconds=limit,
+        )
+    except ModelError as error:
+        return Trial(False, str(error), (time.monotonic() - started) * 1000, *error.tokens)
+    message = f"{setting.name} answered in the shape asked for."
+    return Trial(True, message, (time.monotonic() - started) * 1000, answer.input_tokens, answer.output_tokens)
+
+
+def recent_usage(organization: Organization) -> list[dict[str, Any]]:
+    recent = Usage.objects.filter(organization=organization, day__gt=now().date() - timedelta(days=USAGE_DAYS))
+    sums = recent.values_list("model", "purpose").annotate(*map(Sum, COUNTS)).order_by("model", "purpose")
+    return [dict(zip(("model", "purpose", *COUNTS), row, strict=True)) for row in sums]
