@@ -37,7 +37,6 @@ app.conf.update(
     task_ignore_result=True,
     task_publish_retry=False,
     broker_connection_max_retries=None,
-    worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
 )
 app.autodiscover_tasks()
