@@ -130,7 +130,9 @@ class TraceFilter(TimeFilter):
         if given["thread"]:
             rows = rows.filter(thread_id=given["thread"])
         if given["tool"]:
-            rows = rows.filter(pk__in=ToolCall.objects.current().filter(name=given["tool"]).values("trace"))
+            calls = ToolCall.objects.current().filter(name=given["tool"])
+            calls = calls.filter(outcome=ToolCall.Outcome.ERROR) if given["status"] == "error" else calls
+            rows = rows.filter(pk__in=calls.values("trace"))
         if given["run"]:
             rows = rows.filter(capture__in=Capture.objects.filter(scope=given["run"]))
         if given["simulation"]:

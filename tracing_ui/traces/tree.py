@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tracing_ui.traces.models import Trace
+from tracing_ui.traces.models import ToolCall, Trace
 
 MIN_BAR_PERCENT = 0.5
 # Why a span that has a parent stands at the top level.
@@ -92,5 +92,9 @@ def lay_out(spans: Sequence[Outline], roles: Mapping[str, str], sent_span_id: st
 
 
 def rows_of(trace: Trace) -> list[Row]:
+    """A tool that gave an error as its result has failed too, whatever its span's status says."""
+    errors = trace.calls.current().filter(outcome=ToolCall.Outcome.ERROR, source="tool_span")
+    failed = set(errors.values_list("span_id", flat=True))
     spans = [Outline(*values) for values in trace.spans.values_list(*Outline._fields)]
+    spans = [span._replace(failed=True) if span.otlp_id in failed else span for span in spans]
     return lay_out(spans, trace.roles, trace.capture.sent_span_id if trace.capture else "")
