@@ -10,7 +10,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from simulations.agents.api import AgentSerializer
+from simulations.agents.api.agents import AgentSerializer
 from simulations.agents.models import Agent
 from simulations.runs.api import NewRunSerializer, SimulationSerializer
 from simulations.runs.models import MAX_CONVERSATIONS, Simulation
