@@ -3,13 +3,16 @@ from rest_framework.routers import SimpleRouter
 
 from simulations.reports.api.conversations import Conversations
 from simulations.reports.api.runs import Runs
-from simulations.reports.pages import lists, run, transcript
+from simulations.reports.pages import compare, lists, rerun, run, transcript
 
 urlpatterns = [
     path("", lists.home, name="home"),
     path("simulations/", lists.simulation_list, name="simulations"),
     path("simulations/<uuid:pk>/", run.simulation_detail, name="simulation"),
     path("runs/<uuid:pk>/", run.run_detail, name="run"),
+    path("runs/<uuid:pk>/compare/", compare.compare, name="run-compare"),
+    path("runs/<uuid:pk>/rerun-failed/", rerun.failed, name="run-rerun-failed"),
+    path("conversations/<uuid:pk>/rerun/", rerun.conversation, name="conversation-rerun"),
     path("conversations/<uuid:pk>/", transcript.transcript, name="conversation"),
 ]
 

@@ -1,6 +1,18 @@
-from django.db.models import Prefetch
-from rest_framework import mixins, serializers
+from typing import Any
+from uuid import UUID
 
+from django.db.models import Prefetch
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from simulations.evaluations.models import Result
+from simulations.evaluations.newest import result_of
+from simulations.evaluations.serializers import AssertionVerdictSerializer, FindingSerializer, MetricResultSerializer
+from simulations.reports.rerunning import rerun_conversation
+from simulations.runs.api import NewRunSerializer
 from simulations.runs.models import Conversation, Turn
 from simulations.runs.transcripts import turns_with_evidence
 from tracing_ui.accounts.scoping import OwnedSerializer, OwnedViewSet
@@ -17,26 +29,81 @@ class TurnSerializer(OwnedSerializer):
 
 
 class ConversationSerializer(OwnedSerializer):
+    """Its verdict is that of the newest evaluation, which the context gives in `results`, by conversation."""
+
     scenario = serializers.UUIDField(source="snapshot.scenario_id", allow_null=True)
     name = serializers.CharField(source="snapshot.name")
+    path = serializers.CharField(source="get_absolute_url", help_text="Of its page.")
+    verdict = serializers.SerializerMethodField(help_text="Null until it has been graded.")
+    reason = serializers.SerializerMethodField()
+    finding_count = serializers.SerializerMethodField()
 
     class Meta:
         model = Conversation
         fields = [
-            *("id", "run", "scenario", "name", "repetition", "status", "end_reason", "error"),
-            *("capture_status", "turn_count", "call_count", "reward"),
+            *("id", "run", "scenario", "name", "repetition", "status", "end_reason", "error", "path"),
+            *("capture_status", "turn_count", "call_count", "reward", "verdict", "reason", "finding_count"),
         ]
+
+    def _result(self, conversation: Conversation) -> Result | None:
+        result: Result | None = self.context["results"][conversation.pk]
+        return result
+
+    def get_verdict(self, conversation: Conversation) -> str | None:
+        return result.verdict if (result := self._result(conversation)) else None
+
+    def get_reason(self, conversation: Conversation) -> str:
+        return result.reason if (result := self._result(conversation)) else ""
+
+    def get_finding_count(self, conversation: Conversation) -> int | None:
+        return result.finding_count if (result := self._result(conversation)) else None
 
 
 class TranscriptSerializer(ConversationSerializer):
     turns = TurnSerializer(many=True)
+    evaluation = serializers.SerializerMethodField()
+    assertions = serializers.SerializerMethodField()
+    metrics = serializers.SerializerMethodField()
+    findings = serializers.SerializerMethodField()
 
     class Meta(ConversationSerializer.Meta):
-        fields = [*ConversationSerializer.Meta.fields, "details", "turns"]
+        fields = [
+            *ConversationSerializer.Meta.fields,
+            *("details", "turns", "evaluation", "assertions", "metrics", "findings"),
+        ]
+
+    def get_evaluation(self, conversation: Conversation) -> UUID | None:
+        return result.evaluation_id if (result := self._result(conversation)) else None
+
+    @extend_schema_field(AssertionVerdictSerializer(many=True))
+    def get_assertions(self, conversation: Conversation) -> Any:
+        result = self._result(conversation)
+        return AssertionVerdictSerializer(result.assertions if result else [], many=True).data
+
+    @extend_schema_field(MetricResultSerializer(many=True))
+    def get_metrics(self, conversation: Conversation) -> Any:
+        result = self._result(conversation)
+        return MetricResultSerializer(result.metrics if result else [], many=True).data
+
+    @extend_schema_field(FindingSerializer(many=True))
+    def get_findings(self, conversation: Conversation) -> Any:
+        result = self._result(conversation)
+        return FindingSerializer(result.findings.all() if result else [], many=True).data
 
 
-class Conversations(mixins.RetrieveModelMixin, OwnedViewSet):
+class Conversations(OwnedViewSet):
     queryset = Conversation.objects.select_related("snapshot").prefetch_related(
         Prefetch("turns", turns_with_evidence())
     )
     serializer_class = TranscriptSerializer
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        conversation = self.get_object()
+        context = self.get_serializer_context() | {"results": {conversation.pk: result_of(conversation)}}
+        return Response(TranscriptSerializer(conversation, context=context).data)
+
+    @extend_schema(request=None, responses={201: NewRunSerializer})
+    @action(["post"], detail=True)
+    def rerun(self, request: Request, pk: str) -> Response:
+        """Start a run of this conversation alone."""
+        return Response(NewRunSerializer(rerun_conversation(self.get_object())).data, status=201)

@@ -5,6 +5,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from simulations.agents.models import Agent
+from simulations.reports.attention import concerns
+from simulations.reports.history import entries
 from simulations.runs.models import Run, Simulation
 from simulations.scenarios.models import Scenario
 from tracing_ui.accounts.access import MemberRequest
@@ -23,8 +25,15 @@ def home(request: MemberRequest) -> HttpResponse:
         "scenario": Scenario.objects.filter(**owned).exists(),
         "call": ToolCall.objects.filter(capture__isnull=False, **owned).exists(),
     }
-    runs = Run.objects.filter(**owned).order_by("-created_at")[:RECENT_RUNS]
-    return render(request, "reports/home.html", {"done": done, "runs": runs})
+    recent = entries(Run.objects.filter(**owned).order_by("-created_at"))
+    shown = recent[:RECENT_RUNS]
+    context = {
+        "done": done,
+        "recent": shown,
+        "concerns": concerns(recent),
+        "busy": any(entry.run.is_busy for entry in shown),
+    }
+    return render(request, "reports/home.html", context)
 
 
 def simulation_list(request: MemberRequest) -> HttpResponse:
@@ -32,11 +41,14 @@ def simulation_list(request: MemberRequest) -> HttpResponse:
     simulations = (
         Simulation.objects.filter(organization=request.organization)
         .select_related("agent")
-        .annotate(
-            scenario_count=Count("scenarios"),
-            run_status=Subquery(latest.values("status")[:1]),
-            run_at=Subquery(latest.values("created_at")[:1]),
-        )
+        .annotate(scenario_count=Count("scenarios"), latest=Subquery(latest.values("pk")[:1]))
         .order_by("-created_at")
     )
-    return render(request, "reports/simulations.html", {"page": page_of(request, simulations)})
+    page = page_of(request, simulations)
+    runs = {entry.run.pk: entry for entry in entries(Run.objects.filter(pk__in=[each.latest for each in page]))}
+    context = {
+        "page": page,
+        "rows": [(simulation, runs.get(simulation.latest)) for simulation in page],
+        "busy": any(entry.run.is_busy for entry in runs.values()),
+    }
+    return render(request, "reports/simulations.html", context)

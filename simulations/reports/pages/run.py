@@ -1,22 +1,47 @@
 """A run's page. A simulation's page is that of its latest run."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from simulations.reports.tallies import tally_of
+from simulations.evaluations.newest import open_evaluation
+from simulations.reports.chart import chart_of
+from simulations.reports.history import history_of
+from simulations.reports.progress import progress_of
+from simulations.reports.rows import for_listing, rows_of
+from simulations.reports.summary import summary_of
+from simulations.reviews.authors import author_of
+from simulations.reviews.filters import ConversationFilter
+from simulations.reviews.results import reviewed_results, reviewed_tally
 from simulations.runs.models import Run, Simulation
 from tracing_ui.accounts.access import MemberRequest, get_owned
 from tracing_ui.web.paging import page_of
 
 
 def _render(request: MemberRequest, simulation: Simulation | None, run: Run | None) -> HttpResponse:
-    context: dict[str, object] = {"simulation": simulation, "run": run, "is_overview": True}
-    if run:
-        conversations = run.conversations.select_related("snapshot").defer("snapshot__spec", "state", "details")
-        context |= {"tally": tally_of(run), "page": page_of(request, conversations.order_by("position"))}
-    return render(request, "reports/run.html", context)
+    context = {"simulation": simulation, "run": run, "is_overview": True}
+    return render(request, "reports/run.html", context | (_overview(request, run) if run else {}))
+
+
+def _overview(request: MemberRequest, run: Run) -> dict[str, Any]:
+    summary, under_way, progress = summary_of(run), open_evaluation(run), progress_of(run)
+    chosen = ConversationFilter(request.GET, run=run, author=author_of(request))
+    page = page_of(request, for_listing(chosen.conversations()))
+    reviews = reviewed_results(run) if summary else {}
+    rows = rows_of(page, summary.evaluation if summary else None)
+    return {
+        "progress": progress,
+        "summary": summary,
+        "reviewed": reviewed_tally(run) if summary else None,
+        "under_way": under_way,
+        "busy": run.is_busy or under_way,
+        "chart": chart_of(history_of(run)),
+        "filter": chosen,
+        "page": page,
+        "rows": [(row.conversation, row.result, reviews.get(row.conversation.pk)) for row in rows],
+    }
 
 
 def simulation_detail(request: MemberRequest, pk: UUID) -> HttpResponse:

@@ -2,12 +2,27 @@
 
 from django import template
 from django.db.models import QuerySet
+from django.utils.html import format_html
 
+from simulations.reports.wording import percent
 from simulations.runs.models import Run, Simulation
+from simulations.runs.starting import is_started_here
+from tracing_ui.web.templatetags.widgets import icon
 
 register = template.Library()
+register.filter(percent)
+register.filter(is_started_here)
 
 LISTED_RUNS = 20
+SHOWN_CHANCES = 5
+# A change as its tone, icon and word.
+CHANGES = {
+    "regressed": ("bad", "cross", "Regressed"),
+    "fixed": ("good", "check", "Fixed"),
+    "within_noise": ("warn", "question", "Within noise"),
+    "not_comparable": ("idle", "unseen", "Not comparable"),
+    "unchanged": ("idle", "minus", "Unchanged"),
+}
 
 
 @register.simple_tag
@@ -15,3 +30,17 @@ def latest_runs(simulation: Simulation | None) -> QuerySet[Run]:
     if not simulation:
         return Run.objects.none()
     return simulation.runs.defer("settings").order_by("-number")[:LISTED_RUNS]
+
+
+@register.simple_tag
+def change_badge(status: str) -> str:
+    tone, symbol, word = CHANGES[status]
+    return format_html('<span class="badge {}">{}{}</span>', tone, icon(symbol), word)
+
+
+@register.filter
+def some_of(chances: list[float]) -> list[tuple[int, float]]:
+    """pass^k for a few k, spread evenly from the first to the last."""
+    steps = min(len(chances), SHOWN_CHANCES) - 1
+    places = (round(step * (len(chances) - 1) / max(steps, 1)) for step in range(steps + 1))
+    return [(place + 1, chances[place]) for place in places]

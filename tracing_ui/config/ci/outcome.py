@@ -19,7 +19,7 @@ class Outcome:
         return f"{self.server_url}{row['path']}"
 
     def title(self, conversation: Any) -> str:
-        repeated = self.run["repetitions"] > 1
+        repeated = self.run["counts"]["repetitions"] > 1
         return printable(conversation["name"]) + (f" #{conversation['repetition']}" if repeated else "")
 
 

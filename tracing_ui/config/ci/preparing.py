@@ -49,7 +49,8 @@ def find_baseline(server: Server, simulation: str, wanted: str) -> Any:
             raise CouldNotRun(f"A baseline must have finished, and this one is {run['status']}.")
         return run
     label = {} if wanted == "latest" else {"label": wanted}
-    if runs := server.get("runs/", simulation=simulation, status="finished", page_size=1, **label)["results"]:
-        return runs[0]
+    for run in server.every("runs/", simulation=simulation, status="finished", **label):
+        if not run["repeat_of"]:
+            return run
     which = f" labelled {wanted!r}" if label else ""
     raise CouldNotRun(f"The simulation has no finished run{which} to compare with. Run it once without --baseline.")

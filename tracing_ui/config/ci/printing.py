@@ -6,6 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from simulations.reports.wording import percent
 from tracing_ui.config.ci.gate import counted
 from tracing_ui.config.ci.outcome import Outcome, printable
 
@@ -45,12 +46,13 @@ def _changes(outcome: Outcome) -> Iterator[Text]:
     yield Text(f"{unchanged} unchanged: {outcome.link(outcome.run)}compare/?baseline={baseline['id']}")
 
 
-def _figures(summary: Any) -> Iterator[Text]:
+def _figures(run: Any) -> Iterator[Text]:
+    summary = run["summary"]
     yield Text(f"{summary['passed']:,} passed, {summary['failed']:,} failed, {summary['inconclusive']:,} inconclusive")
     if interval := summary["interval"]:
-        yield Text(f"Pass rate {summary['pass_rate_text']} (95% interval {interval[0]:.0%} to {interval[1]:.0%})")
-    if len(chances := summary["pass_hat_k"]) > 1:
-        yield Text(f"pass^{len(chances)} {chances[-1]:.0%}")
+        yield Text(f"Pass rate {percent(summary['pass_rate'])} (95% interval {' to '.join(map(percent, interval))})")
+    if len(chances := run["pass_hat_k"]) > 1:
+        yield Text(f"pass^{len(chances)} {percent(chances[-1])}")
     if flaky := summary["flaky"]:
         yield Text(f"Flaky: {', '.join(printable(scenario['name']) for scenario in flaky[:SHOWN])}")
     if findings := sum(row["count"] for row in summary["findings"]):
@@ -64,6 +66,6 @@ def print_outcome(outcome: Outcome) -> None:
     result = outcome.decision.result
     ending = Text.assemble((f"{ENDINGS[result]}: ", f"bold {COLOURS.get(result, 'yellow')}"), outcome.decision.reason)
     closing = [Text(outcome.link(outcome.run)), ending]
-    for section in (_conversations(outcome), _changes(outcome), _figures(outcome.run["summary"]), closing):
+    for section in (_conversations(outcome), _changes(outcome), _figures(outcome.run), closing):
         if lines := list(section):
             console.print("", *lines, sep="\n")

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Max, Q, Sum
 
 from simulations.runs.models import Conversation, Run
 from tracing_ui.traces.models import CaptureStatus
 
 
 @dataclass(frozen=True)
-class Tally:
+class Progress:
     conversations: int
     ended: int
     collecting: int
@@ -17,13 +17,14 @@ class Tally:
     incomplete: int
     agent_errors: int
     tool_calls: int
+    repetitions: int
 
 
-def tally_of(run: Run) -> Tally:
+def progress_of(run: Run) -> Progress:
     def count(condition: Q) -> Count:
         return Count("pk", filter=condition)
 
-    return Tally(
+    return Progress(
         **run.conversations.aggregate(
             conversations=Count("pk"),
             ended=count(Q(status=Conversation.Status.ENDED)),
@@ -32,5 +33,6 @@ def tally_of(run: Run) -> Tally:
             incomplete=count(Q(capture_status__in=[CaptureStatus.PARTIAL, CaptureStatus.MISSING], turn_count__gt=0)),
             agent_errors=count(Q(end_reason=Conversation.EndReason.AGENT_ERROR)),
             tool_calls=Sum("call_count", default=0),
+            repetitions=Max("repetition", default=1),
         )
     )

@@ -1,0 +1,62 @@
+"""The shapes of a comparison."""
+
+from typing import Any
+
+from django.urls import reverse
+from rest_framework import serializers
+
+from simulations.reports.api.summaries import TallySerializer
+from simulations.reports.comparison import STATUSES, ScenarioChange
+
+
+class BaselineSerializer(serializers.Serializer[Any]):
+    baseline = serializers.UUIDField(required=False, help_text="By default, the simulation's run before this one.")
+
+
+class ScenarioChangeSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField(help_text="For asking for its calls.")
+    name = serializers.CharField()
+    status = serializers.CharField(source="change.status", help_text=f"One of {', '.join(STATUSES)}.")
+    reason = serializers.CharField(source="change.reason")
+    p_value = serializers.FloatField(source="change.p_value", allow_null=True)
+    significant = serializers.BooleanField(source="change.significant")
+    before = TallySerializer()
+    after = TallySerializer()
+    path = serializers.SerializerMethodField(help_text="Of its page.")
+
+    def get_path(self, scenario: ScenarioChange) -> str:
+        comparison = self.context["comparison"]
+        page = reverse("run-compare", args=[comparison.run.pk])
+        return f"{page}?baseline={comparison.baseline.pk}&scenario={scenario.id}#scenario-{scenario.id}"
+
+
+class ComparisonSerializer(serializers.Serializer[Any]):
+    baseline = serializers.UUIDField(source="baseline.pk")
+    test = serializers.CharField()
+    before = TallySerializer()
+    after = TallySerializer()
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Scenarios by status.")
+    scenarios = ScenarioChangeSerializer(many=True)
+
+
+class AlignedCallSerializer(serializers.Serializer[Any]):
+    id = serializers.UUIDField()
+    name = serializers.CharField()
+    turn = serializers.IntegerField()
+    arguments = serializers.JSONField(allow_null=True)
+    outcome = serializers.CharField()
+
+
+class StepSerializer(serializers.Serializer[Any]):
+    status = serializers.CharField(help_text="One of same, changed, removed, added, unknown.")
+    before = AlignedCallSerializer(allow_null=True)
+    after = AlignedCallSerializer(allow_null=True)
+    note = serializers.CharField()
+    first = serializers.BooleanField(help_text="The first sure difference.")
+
+
+class SidesSerializer(serializers.Serializer[Any]):
+    before = serializers.UUIDField(source="before.conversation_id", help_text="The baseline's conversation.")
+    after = serializers.UUIDField(source="after.conversation_id")
+    edited = serializers.ListField(child=serializers.CharField(), help_text="What was edited in the scenario between.")
+    steps = StepSerializer(many=True)

@@ -1,0 +1,62 @@
+"""The shapes of a run's progress and summary."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+
+class ProgressSerializer(serializers.Serializer[Any]):
+    conversations = serializers.IntegerField()
+    ended = serializers.IntegerField()
+    collecting = serializers.IntegerField()
+    complete = serializers.IntegerField(help_text="Conversations that were captured completely.")
+    incomplete = serializers.IntegerField()
+    agent_errors = serializers.IntegerField()
+    tool_calls = serializers.IntegerField()
+    repetitions = serializers.IntegerField()
+
+
+class TallySerializer(serializers.Serializer[Any]):
+    passed = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    inconclusive = serializers.IntegerField()
+    pass_rate = serializers.FloatField(allow_null=True, help_text="Of those that passed or failed.")
+
+
+class FlakyScenarioSerializer(serializers.Serializer[Any]):
+    scenario = serializers.UUIDField(allow_null=True)
+    name = serializers.CharField()
+    passed = serializers.IntegerField(source="tally.passed")
+    failed = serializers.IntegerField(source="tally.failed")
+
+
+class FindingCountSerializer(serializers.Serializer[Any]):
+    kind = serializers.CharField()
+    tool = serializers.CharField()
+    count = serializers.IntegerField()
+
+
+class SummarySerializer(serializers.Serializer[Any]):
+    evaluation = serializers.UUIDField(source="evaluation.pk")
+    passed = serializers.IntegerField(source="tally.passed")
+    failed = serializers.IntegerField(source="tally.failed")
+    inconclusive = serializers.IntegerField(source="tally.inconclusive")
+    pass_rate = serializers.FloatField(source="tally.pass_rate", allow_null=True)
+    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="Wilson's, at 95%.")
+    flaky = FlakyScenarioSerializer(many=True)
+    findings = FindingCountSerializer(many=True)
+    rules_alone = serializers.BooleanField(help_text="No model looked for findings.")
+    from_rewards = serializers.BooleanField(help_text="The verdicts are those of the imported rewards.")
+    without_assertions = serializers.IntegerField(help_text="Conversations that only an agent error could fail.")
+
+
+class ReviewedSerializer(serializers.Serializer[Any]):
+    """The counts after overrules, without the conversations that were blamed on the simulated user."""
+
+    passed = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    inconclusive = serializers.IntegerField()
+    users_fault = serializers.IntegerField()
+    annotated = serializers.IntegerField()
+    overruled = serializers.IntegerField()
+    disputed = serializers.IntegerField()

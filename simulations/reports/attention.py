@@ -1,0 +1,71 @@
+"""What the latest run of each simulation asks a person to look at."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Count
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from simulations.reports.history import Entry, is_repeat
+from simulations.reports.wording import percent
+from simulations.runs.models import Conversation, Run
+from tracing_ui.traces.models import CaptureStatus
+
+WATCHED_SIMULATIONS = 10
+GRAVEST_FIRST = ("failed", "regressed", "fail", "missing", "partial", "inconclusive", "findings")
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    run: Run
+    text: str
+    path: str
+
+
+def concerns(recent: Sequence[Entry]) -> list[Concern]:
+    """`recent` has the newest run first. A concern lasts until the simulation's next whole run has ended."""
+    runs: dict[UUID, list[Entry]] = {}
+    for entry in recent:
+        run = entry.run
+        if run.simulation_id and not is_repeat(run) and (entry.is_comparable or run.status == Run.Status.FAILED):
+            runs.setdefault(run.simulation_id, []).append(entry)
+    watched = list(runs.values())[:WATCHED_SIMULATIONS]
+    incomplete = Conversation.objects.filter(
+        run__in=[latest.run for latest, *_ in watched],
+        capture_status__in=[CaptureStatus.MISSING, CaptureStatus.PARTIAL],
+        turn_count__gt=0,
+    )
+    rows = incomplete.values_list("run", "capture_status").annotate(Count("pk"))
+    gaps = {(run_id, status): count for run_id, status, count in rows}
+    found = [concern for latest, *earlier in watched for concern in _concerns(latest, earlier, gaps)]
+    return sorted(found, key=lambda concern: GRAVEST_FIRST.index(concern.kind))
+
+
+def _conversations(count: int) -> str:
+    return f"{count:,} conversation{pluralize(count)}"
+
+
+def _concerns(latest: Entry, earlier: list[Entry], gaps: dict[tuple[UUID, str], int]) -> Iterator[Concern]:
+    run, tally, path = latest.run, latest.tally, latest.run.get_absolute_url()
+    if run.status == Run.Status.FAILED or not tally:
+        yield Concern("failed", run, run.error or "The run could not be played.", path)
+        return
+    before = next((entry.tally.pass_rate for entry in earlier if entry.tally and entry.is_comparable), None)
+    if before is not None and tally.pass_rate is not None and tally.pass_rate < before:
+        text = f"The pass rate fell from {percent(before)} to {percent(tally.pass_rate)}"
+        yield Concern("regressed", run, text, reverse("run-compare", args=[run.pk]))
+    if tally.failed:
+        yield Concern("fail", run, f"{_conversations(tally.failed)} failed", f"{path}?verdict=fail")
+    if missing := gaps.get((run.pk, CaptureStatus.MISSING)):
+        yield Concern("missing", run, f"No traces came for {_conversations(missing)}", f"{path}?capture=missing")
+    if partial := gaps.get((run.pk, CaptureStatus.PARTIAL)):
+        text = f"Calls may have gone unseen in {_conversations(partial)}"
+        yield Concern("partial", run, text, f"{path}?capture=partial")
+    if tally.inconclusive:
+        text = f"{_conversations(tally.inconclusive)} could not be judged"
+        yield Concern("inconclusive", run, text, f"{path}?verdict=inconclusive")
+    if latest.findings:
+        yield Concern("findings", run, f"{latest.findings:,} finding{pluralize(latest.findings)} on tool calls", path)

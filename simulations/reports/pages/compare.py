@@ -1,0 +1,50 @@
+"""A run against a baseline."""
+
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import render
+
+from simulations.reports.comparison import Comparison
+from simulations.reports.history import baseline_choices, default_baseline
+from simulations.runs.models import Run
+from tracing_ui.accounts.access import MemberRequest, get_owned
+
+PAGE_SIZE = 50
+
+
+def compare(request: MemberRequest, pk: UUID) -> HttpResponse:
+    run = get_owned(request, Run.objects.select_related("simulation__agent"), pk=pk)
+    baseline = _baseline(request, run)
+    context: dict[str, Any] = {"run": run, "baseline": baseline}
+    if baseline:
+        try:
+            context |= _shown(request, Comparison(baseline, run))
+        except ValidationError as error:
+            context["obstacle"] = error.message
+    if request.headers.get("HX-Target", "").startswith("sides-"):
+        return render(request, "reports/compare/sides.html", context)
+    choices = [entry.run for entry in baseline_choices(run)]
+    context["choices"] = choices if not baseline or baseline in choices else [baseline, *choices]
+    return render(request, "reports/compare.html", context)
+
+
+def _baseline(request: MemberRequest, run: Run) -> Run | None:
+    if not (named := request.GET.get("baseline")):
+        return default_baseline(run)
+    try:
+        return get_owned(request, Run, pk=UUID(named))
+    except ValueError:
+        raise Http404 from None
+
+
+def _shown(request: MemberRequest, comparison: Comparison) -> dict[str, Any]:
+    """One scenario comes opened: the one asked for, on whichever page it is, or else the first if it changed."""
+    asked = comparison.find(request.GET.get("scenario", ""))
+    number = request.GET.get("page") or (comparison.scenarios.index(asked) // PAGE_SIZE + 1 if asked else 1)
+    page = Paginator(comparison.scenarios, PAGE_SIZE).get_page(number)
+    opened = asked or next((each for each in page[:1] if each.change.status != "unchanged"), None)
+    return {"comparison": comparison, "page": page, "opened": opened, "sides": opened and comparison.sides(opened)}

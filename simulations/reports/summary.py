@@ -1,0 +1,106 @@
+"""What a run's newest evaluation comes to."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from simulations.evaluations.models import TOOL_CALL_BEHAVIOR, Evaluation, Finding
+from simulations.evaluations.newest import newest_evaluation
+from simulations.evaluations.statistics import Tally, pass_hat_k, wilson_interval
+from simulations.runs.models import Run
+
+
+@dataclass(frozen=True, slots=True)
+class ScenarioTally:
+    snapshot: UUID
+    scenario: UUID | None
+    name: str
+    tally: Tally
+
+
+def tally_of(evaluation: Evaluation) -> Tally:
+    return Tally(evaluation.passed, evaluation.failed, evaluation.inconclusive)
+
+
+def scenario_tallies(evaluation: Evaluation) -> list[ScenarioTally]:
+    """In the run's order."""
+    verdicts = defaultdict(list)
+    columns = (f"conversation__snapshot{column}" for column in ("", "__scenario", "__name"))
+    rows = evaluation.results.order_by("conversation__position").values_list(*columns, "verdict")
+    for snapshot, scenario, name, verdict in rows:
+        verdicts[snapshot, scenario, name].append(verdict)
+    return [ScenarioTally(*scenario, Tally.of(each)) for scenario, each in verdicts.items()]
+
+
+class Summary:
+    """Each figure is read when it is first asked for."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        self.evaluation = evaluation
+        self.tally = tally_of(evaluation)
+        self.interval = wilson_interval(self.tally)
+
+    @cached_property
+    def _repetitions(self) -> list[tuple[UUID, Tally]]:
+        verdicts = defaultdict(list)
+        for snapshot, verdict in self.evaluation.results.values_list("conversation__snapshot", "verdict"):
+            verdicts[snapshot].append(verdict)
+        return [(snapshot, Tally.of(each)) for snapshot, each in verdicts.items()]
+
+    @cached_property
+    def pass_hat_k(self) -> list[float]:
+        return pass_hat_k(tally for _, tally in self._repetitions)
+
+    @cached_property
+    def flaky(self) -> list[ScenarioTally]:
+        """The least reliable first."""
+        tallies = {snapshot: tally for snapshot, tally in self._repetitions if tally.flaky}
+        rows = self.evaluation.run.snapshots.filter(pk__in=tallies).values_list("pk", "scenario", "name")
+        found = [ScenarioTally(snapshot, scenario, name, tallies[snapshot]) for snapshot, scenario, name in rows]
+        return sorted(found, key=lambda each: (each.tally.pass_rate, each.name))
+
+    @cached_property
+    def findings(self) -> list[dict[str, Any]]:
+        """By kind and tool, the commonest first."""
+        rows = self.evaluation.findings.values("kind", "tool").annotate(count=Count("pk"))
+        return [{**row, "name": Finding.Kind(row["kind"]).label} for row in rows.order_by("-count", "kind", "tool")]
+
+    @cached_property
+    def _unasserted(self) -> dict[str, int]:
+        rewarded = Q(conversation__reward__isnull=False)
+        return self.evaluation.results.filter(assertion_count=0).aggregate(
+            total=Count("pk"), rewarded=Count("pk", filter=rewarded)
+        )
+
+    @property
+    def from_rewards(self) -> bool:
+        return not self.evaluation.assertion_count and self._unasserted["rewarded"] > 0
+
+    @property
+    def without_assertions(self) -> int:
+        """Conversations that nothing but an agent's error could fail."""
+        return self._unasserted["total"] - (self._unasserted["rewarded"] if self.from_rewards else 0)
+
+    @property
+    def behavior(self) -> dict[str, Any] | None:
+        """The totals of Tool call behavior, if it was evaluated."""
+        return next((each for each in self.evaluation.metric_totals if each["key"] == TOOL_CALL_BEHAVIOR), None)
+
+    @property
+    def not_fully_checked(self) -> int:
+        return self.behavior["partial"] + self.behavior["not_evaluated"] if self.behavior else 0
+
+    @property
+    def rules_alone(self) -> bool:
+        return not (self.evaluation.use_model and self.evaluation.model)
+
+
+def summary_of(run: Run) -> Summary | None:
+    if not (evaluation := newest_evaluation(run)):
+        return None
+    evaluation.run = run
+    return Summary(evaluation)
