@@ -58,7 +58,7 @@ class Server:
     def every(self, path: str, **query: Any) -> Iterator[Any]:
         """The rows of all pages. Only the cursor is taken from `next`, whose host is wrong behind some proxies."""
         while True:
-            page = self.get(path, page_size=1000, **query)
+            page = self.get(path, **{"page_size": 1000} | query)
             yield from page["results"]
             if not page["next"]:
                 return
