@@ -15,6 +15,7 @@ from simulations.reports.summary import summary_of
 from simulations.reviews.authors import author_of
 from simulations.reviews.filters import ConversationFilter
 from simulations.reviews.results import reviewed_results, reviewed_tally
+from simulations.reviews.search import excerpts, terms_of
 from simulations.runs.models import Run, Simulation
 from tracing_ui.accounts.access import MemberRequest, get_owned
 from tracing_ui.web.paging import page_of
@@ -31,6 +32,8 @@ def _overview(request: MemberRequest, run: Run) -> dict[str, Any]:
     page = page_of(request, for_listing(chosen.conversations()))
     reviews = reviewed_results(run) if summary else {}
     rows = rows_of(page, summary.evaluation if summary else None)
+    terms = terms_of(chosen.chosen.get("q", ""))
+    found = excerpts([row.conversation.pk for row in rows], terms[0]) if terms else {}
     return {
         "progress": progress,
         "summary": summary,
@@ -40,7 +43,10 @@ def _overview(request: MemberRequest, run: Run) -> dict[str, Any]:
         "chart": chart_of(history_of(run)),
         "filter": chosen,
         "page": page,
-        "rows": [(row.conversation, row.result, reviews.get(row.conversation.pk)) for row in rows],
+        "rows": [
+            (row.conversation, row.result, reviews.get(row.conversation.pk), found.get(row.conversation.pk))
+            for row in rows
+        ],
     }
 
 
