@@ -13,7 +13,8 @@ CALLS = {"p": PASSING, "f": FAILING, "?": LOST}
 
 
 def scenario(name):
-    return {"name": name, "script": [name], "assertions": [{"type": "tool_calls", "expected": [{"name": "refund"}]}]}
+    assertion = {"type": "tool_calls", "match_mode": "contains", "expected": [{"name": "refund"}]}
+    return {"name": name, "script": [name], "assertions": [assertion]}
 
 
 def send_spans(api, requests, plan):
