@@ -1,6 +1,7 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
+from simulations.reports import tools
 from simulations.reports.api.conversations import Conversations
 from simulations.reports.api.runs import Runs
 from simulations.reports.pages import compare, lists, rerun, run, transcript
@@ -11,6 +12,7 @@ urlpatterns = [
     path("simulations/<uuid:pk>/", run.simulation_detail, name="simulation"),
     path("runs/<uuid:pk>/", run.run_detail, name="run"),
     path("runs/<uuid:pk>/compare/", compare.compare, name="run-compare"),
+    path("runs/<uuid:pk>/tools/", tools.tools_page, name="run-tools"),
     path("runs/<uuid:pk>/rerun-failed/", rerun.failed, name="run-rerun-failed"),
     path("conversations/<uuid:pk>/rerun/", rerun.conversation, name="conversation-rerun"),
     path("conversations/<uuid:pk>/", transcript.transcript, name="conversation"),
@@ -19,4 +21,4 @@ urlpatterns = [
 router = SimpleRouter()
 router.register("runs", Runs)
 router.register("conversations", Conversations)
-api_patterns = router.urls
+api_patterns = [path("runs/<uuid:pk>/tools/", tools.tools_api, name="run-tools"), *router.urls]
