@@ -64,8 +64,7 @@ class Answers:
                 self.model,
                 Usage.Purpose.JUDGE,
                 question.messages,
-                schema=question.schema,
-                temperature=0,
+                **question.options,
             )
             tokens = completion.input_tokens, completion.output_tokens
             question.check(completion.value)

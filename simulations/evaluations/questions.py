@@ -15,6 +15,8 @@ MAX_TRANSCRIPT_CHARS = 200_000
 # A long conversation is tried with each of these limits on a single value.
 VALUE_LIMITS = (20_000, 4000, 1000, 300)
 MAX_REASON_CHARS = 1000
+# Stops a model that repeats itself, and leaves room for one that reasons first.
+MAX_ANSWER_TOKENS = 4096
 
 PREAMBLE = """\
 You review a conversation between a user and an AI agent that can call tools.
@@ -37,6 +39,10 @@ class Question:
     schema: dict[str, Any]
     # Raises JudgeError for an answer that fits the schema but not the conversation.
     check: Callable[[Any], object]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"schema": self.schema, "temperature": 0, "max_tokens": MAX_ANSWER_TOKENS}
 
 
 # Returns an answer that fits the question, or raises JudgeError.
