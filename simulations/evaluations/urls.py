@@ -3,6 +3,7 @@ from rest_framework.routers import SimpleRouter
 
 from simulations.evaluations import pages
 from simulations.evaluations.api import Evaluations, Metrics, RunEvaluations
+from simulations.evaluations.drafting import urls as drafting
 
 urlpatterns = [
     path("runs/<uuid:pk>/evaluations/", pages.evaluation_list, name="run-evaluations"),
@@ -13,10 +14,11 @@ urlpatterns = [
     path("settings/metrics/new/", pages.metric_edit, name="metric-new"),
     path("settings/metrics/<uuid:pk>/", pages.metric_edit, name="metric"),
     path("settings/metrics/<uuid:pk>/delete/", pages.metric_delete, name="metric-delete"),
+    *drafting.urlpatterns,
 ]
 
 router = SimpleRouter()
 router.register("runs", RunEvaluations)
 router.register("evaluations", Evaluations)
 router.register("metrics", Metrics)
-api_patterns = router.urls
+api_patterns = [*router.urls, *drafting.api_patterns]
