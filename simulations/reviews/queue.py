@@ -1,0 +1,33 @@
+"""A reviewer's way through the conversations that a filter chose."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count
+
+from simulations.reviews.authors import author_of
+from simulations.reviews.filters import ConversationFilter, reviewed_by
+from simulations.runs.models import Conversation, Run
+from tracing_ui.accounts.access import MemberRequest
+
+
+@dataclass(frozen=True)
+class Progress:
+    reviewed: int
+    total: int
+
+
+def queue_of(request: MemberRequest, run: Run) -> ConversationFilter:
+    blind = request.GET.get("blind") == "1"
+    return ConversationFilter(request.GET, run=run, author=author_of(request), blind=blind)
+
+
+def progress_of(queue: ConversationFilter) -> Progress:
+    return Progress(**queue.scope().aggregate(total=Count("pk"), reviewed=Count("pk", reviewed_by(queue.author))))
+
+
+def neighbours(queue: ConversationFilter, here: Conversation) -> tuple[Conversation | None, Conversation | None]:
+    """Going back includes what has just been reviewed, even in a queue of what has not."""
+    return (
+        queue.scope().filter(position__lt=here.position).only("pk", "run").last(),
+        queue.conversations().filter(position__gt=here.position).only("pk", "run").first(),
+    )

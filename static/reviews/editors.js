@@ -1,0 +1,134 @@
+// Annotating and overruling in place. A target is an element with `data-key`; its parts have ids made from that key.
+
+import { drafts, drop, keep } from "./drafts.js";
+import { refresh } from "./refresh.js";
+import { showFailure, write } from "./requests.js";
+
+const part = (target, name) => document.getElementById(`${name}-${target.dataset.key}`);
+const editorOf = (target) => part(target, "editor").firstElementChild;
+const savedOf = (target) => JSON.parse(part(target, "notes").dataset.mine || "null");
+const routeOf = (target) => (target.dataset.form === "overrule" ? "overrules/" : "annotations/");
+const sending = new Set();
+
+export function valuesOf(target) {
+  const blank = target.dataset.form === "overrule" ? { verdict: part(target, "notes").dataset.suggested, reason: "" } : { verdict: "", labels: [], comment: "" };
+  const { id, ...values } = drafts.get(target.dataset.key) ?? savedOf(target) ?? blank;
+  return values;
+}
+
+function read(form) {
+  const data = new FormData(form);
+  return { ...Object.fromEntries(data), ...(form.elements.labels && { labels: data.getAll("labels") }) };
+}
+
+function fill(form, values) {
+  const offered = [...form.querySelectorAll("[name=labels]")];
+  // A label that is no longer offered stays on the annotation until its author takes it off.
+  for (const name of values.labels?.filter((label) => !offered.some((box) => box.value === label)) ?? []) {
+    const box = Object.assign(offered[0].cloneNode(), { value: name });
+    offered[0].closest("fieldset").appendChild(document.createElement("label")).append(box, name);
+  }
+  for (const field of form.querySelectorAll("[name]")) {
+    if (field.matches("textarea")) field.value = values[field.name] ?? "";
+    else field.checked = [values[field.name]].flat().includes(field.value);
+  }
+}
+
+export function reveal(element) {
+  for (let fold = element.parentElement.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+}
+
+export function openEditor(target, { focus = true } = {}) {
+  if (!editorOf(target)) {
+    part(target, "editor").append(document.getElementById(`${target.dataset.form}-form`).content.firstElementChild.cloneNode(true));
+    const values = valuesOf(target);
+    fill(editorOf(target), { ...values, verdict: values.verdict || "unsure" });
+  }
+  const form = editorOf(target);
+  reveal(form);
+  if (focus) {
+    form.querySelector("textarea").focus();
+    form.scrollIntoView({ block: "nearest" });
+  }
+  return form;
+}
+
+function closeEditor(target) {
+  if (editorOf(target)?.contains(document.activeElement)) target.closest("[data-stop]").focus({ preventScroll: true });
+  editorOf(target)?.remove();
+}
+
+export function discard(target) {
+  drop(target.dataset.key);
+  closeEditor(target);
+}
+
+// Leaves the editor, which stays open if it holds anything unsaved.
+export function leaveEditor(target) {
+  if (drafts.has(target.dataset.key)) target.closest("[data-stop]").focus({ preventScroll: true });
+  else closeEditor(target);
+}
+
+const current = (key) => document.querySelector(`[data-key="${key}"]`);
+
+// Resolves to whether it was saved.
+export async function save(target, changes = {}, { close = false } = {}) {
+  const { key, field, id } = target.dataset;
+  const values = { ...(editorOf(target) ? read(editorOf(target)) : valuesOf(target)), ...changes };
+  keep(key, values);
+  sending.add(values);
+  if (editorOf(target)) fill(editorOf(target), values);
+  // The keys work again at once. The editor goes only when the server has the text.
+  if (close) target.closest("[data-stop]").focus({ preventScroll: true });
+  try {
+    const saved = await write("POST", routeOf(target), { [field]: id, ...values });
+    part(target, "notes")?.setAttribute("data-mine", JSON.stringify({ ...values, id: saved.id }));
+    if (drafts.get(key) === values) {
+      drop(key);
+      const form = current(key) && editorOf(target);
+      if (form?.contains(document.activeElement)) form.querySelector("[role=alert]").hidden = true;
+      else if (form) closeEditor(target);
+    }
+    refresh();
+    return true;
+  } catch (error) {
+    if (current(key)) showFailure(openEditor(current(key)).querySelector("[role=alert]"), error, "What you entered is kept here.");
+    return false;
+  } finally {
+    sending.delete(values);
+  }
+}
+
+// Resolves to what was deleted, so that it can be put back.
+export async function remove(target) {
+  const values = valuesOf(target);
+  if (!savedOf(target) && !sending.has(drafts.get(target.dataset.key))) return null;
+  await write("DELETE", () => `${routeOf(target)}${savedOf(target)?.id}/`);
+  part(target, "notes").dataset.mine = "";
+  discard(target);
+  refresh();
+  return values;
+}
+
+// Opens every draft that is not on show: after a reload, or when its call was derived again under another id.
+function restoreDrafts() {
+  for (const [key, values] of [...drafts]) {
+    const target = current(key) ?? document.querySelector(`[data-was~="${key}"]`);
+    if (!target || sending.has(values) || editorOf(target)) continue;
+    if (target.dataset.key !== key) {
+      if (drafts.has(target.dataset.key)) continue;
+      keep(target.dataset.key, values);
+      drop(key);
+    }
+    const { id, ...saved } = savedOf(target) ?? {};
+    if (Object.keys(values).every((name) => JSON.stringify(values[name]) === JSON.stringify(saved[name]))) drop(target.dataset.key);
+    else Object.assign(openEditor(target, { focus: false }).querySelector("[role=alert]"), { textContent: "This is not saved yet.", hidden: false });
+  }
+}
+
+document.addEventListener("input", (event) => {
+  const form = event.target.closest("form.editor");
+  if (form) keep(form.closest("[data-key]").dataset.key, read(form));
+});
+document.addEventListener("review:drawn", restoreDrafts);
+restoreDrafts();
