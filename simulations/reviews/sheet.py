@@ -129,7 +129,11 @@ class Sheet:
     def _said_of(self, target: UUID) -> tuple[list[Annotation], Annotation | None, Question | None]:
         notes = self._notes.get(target, [])
         own = (note for note in notes if note.author_id == self.author.id)
-        return notes, max(own, key=lambda note: note.updated_at, default=None), self._questions.get((target, ANNOTATION))
+        return (
+            notes,
+            max(own, key=lambda note: note.updated_at, default=None),
+            self._questions.get((target, ANNOTATION)),
+        )
 
     def _call(self, call: ToolCall) -> CallSpot:
         flags = list(self._flags.get(call.pk, {}).values())
@@ -145,5 +149,7 @@ class Sheet:
         for finding in findings:
             key = call, kind = successors.get(finding.call_id, finding.call_id), finding.kind
             others = dict(decided[key])
-            flags[call][kind] = Flag(finding, others.pop(self.author.id, None), [*others.values()], self._questions.get(key))
+            flags[call][kind] = Flag(
+                finding, others.pop(self.author.id, None), [*others.values()], self._questions.get(key)
+            )
         return flags

@@ -67,7 +67,7 @@ function decideHere(accepted) {
 
 const makeTest = (target, as) =>
   attempt(async () => {
-    const made = await write("POST", "regression-tests/", { tool_call: target.dataset.id, as });
+    const made = await write("POST", "regression-tests/", { tool_call: target.dataset.id, make: as });
     say(`${made.message} `, link("Open the scenario", made.url));
   });
 

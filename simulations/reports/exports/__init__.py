@@ -1,0 +1,1 @@
+"""A run as JSON Lines, and its annotations as CSV. Both stream."""

@@ -1,0 +1,33 @@
+"""A run's disagreements and agreement figures."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from simulations.reviews.agreement import ENOUGH
+from simulations.reviews.comparing import Comparison
+from simulations.reviews.results import reviewed_tally
+from simulations.runs.models import Run
+from tracing_ui.accounts.access import MemberRequest, get_owned
+from tracing_ui.traces.models import ToolCall
+from tracing_ui.web.paging import page_of
+
+
+def agreement_page(request: MemberRequest, pk: UUID) -> HttpResponse:
+    run = get_owned(request, Run.objects.select_related("simulation__agent"), pk=pk)
+    comparison = Comparison(run)
+    disagreements = sorted(comparison.disagreements(), key=lambda each: not each.question.is_open)
+    page = page_of(request, disagreements)
+    shown = {each.question.about.current_call_id for each in page} - {None}
+    calls = ToolCall.objects.only("name", "arguments").in_bulk(shown)
+    context = {
+        "run": run,
+        "comparison": comparison,
+        "reviewed": reviewed_tally(run),
+        "page": page,
+        "rows": [(each, calls.get(each.question.about.current_call_id)) for each in page],
+        "open_count": sum(each.question.is_open for each in disagreements),
+        "enough": ENOUGH,
+    }
+    return render(request, "reviews/agreement.html", context)
