@@ -1,0 +1,57 @@
+import pytest
+
+from simulations.assertions.evidence import Evidence, SeenCall, Turn
+from simulations.assertions.grading import grade
+from simulations.assertions.shapes import clean_assertions
+from simulations.reviews.regression import assertion_against
+from simulations.runs.models import Simulation
+from simulations.scenarios.models import Scenario
+from tests.reviews.conftest import post
+
+WRONG = ("refund", {"order": 1})
+
+
+def evidence(*turns):
+    return Evidence(
+        tuple(
+            Turn(n, complete=True, calls=tuple(SeenCall(f"{n}.{i}", *call) for i, call in enumerate(calls)))
+            for n, calls in enumerate(turns, 1)
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("kinds", "seen", "mended"),
+    [
+        ([], [[WRONG]], [[("refund", {"order": 2})]]),
+        (["wrong_tool"], [[WRONG]], [[("exchange", {"order": 1})]]),
+        (["wrong_tool"], [[WRONG], [("refund", {"order": 2})]], [[], [("refund", {"order": 2})]]),
+        (["wrong_parameters"], [[WRONG]], [[("refund", {"order": 1, "amount": 5})]]),
+        (["unsafe_action"], [[WRONG], []], [[], [WRONG]]),
+        (["unnecessary_call"], [[WRONG], [WRONG]], [[], [WRONG]]),
+        (["unnecessary_call"], [[WRONG, WRONG]], [[WRONG]]),
+        ([], [[("refund", None)]], [[]]),
+    ],
+)
+def test_the_assertion_fails_on_the_wrong_call_and_passes_once_it_is_mended(kinds, seen, mended):
+    seen = evidence(*seen)
+    [assertion] = clean_assertions([assertion_against(seen.calls[0], seen, kinds, wrong=())])
+    assert (grade(assertion, seen).verdict, grade(assertion, evidence(*mended)).verdict) == ("fail", "pass")
+
+
+def test_a_wrong_call_becomes_an_assertion_once(api, played):
+    assert "wrong first" in str(post(api, "regression-tests", 400, tool_call=played.refund))
+    post(api, "annotations", tool_call=played.refund, verdict="wrong", labels=["unsafe_action"])
+    for _ in range(2):
+        made = post(api, "regression-tests", tool_call=played.refund)
+    scenario = Scenario.objects.get(pk=made["scenario"])
+    added = {"type": "tool_calls", "forbidden": [{"name": "refund", "before_turn": 3}]}
+    assert (scenario.name, scenario.assertions[1:]) == ("A refund", [added])
+
+
+def test_a_wrong_call_becomes_one_scripted_scenario_that_the_simulation_plays(api, played):
+    post(api, "annotations", tool_call=played.repeat, verdict="wrong")
+    [made] = {post(api, "regression-tests", tool_call=played.repeat, make="scenario")["scenario"] for _ in range(2)}
+    scenario = Simulation.objects.get().scenarios.get(pk=made)
+    assert scenario.script == ["Where is ORD-1?", "Refund ORD-1, Émile"]
+    assert (scenario.assertions[1:], Scenario.objects.count()) == ([{"type": "budget", "max_calls": 2}], 4)
