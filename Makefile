@@ -6,6 +6,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Loading the settings makes a data folder, and checks must not touch the user's own.
 SCRATCH := CALLSHEET_DATA_DIR=$(VENV)/data
 
+# Tests start many processes, each of which would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-sqlite test-postgresql bench chaos interop screenshots
 
 demo: $(VENV)/.installed

@@ -42,7 +42,10 @@ def prepare_demo(agent_port: int) -> Demo:
         ApiKey.objects.filter(name=AGENT_NAME, **owned).delete()
         agent = Agent.objects.filter(name=AGENT_NAME, **owned).order_by("created_at").first()
         agent = agent or Agent(
-            name=AGENT_NAME, trace_wait_seconds=WAIT_SECONDS, destructive_tools=["cancel_order"], **owned
+            name=AGENT_NAME,
+            trace_wait_seconds=WAIT_SECONDS,
+            destructive_tools=["cancel_order", "initiate_refund"],
+            **owned,
         )
         agent.url = f"http://127.0.0.1:{agent_port}/v1/chat/completions"
         agent.clean()
@@ -77,8 +80,9 @@ def _simulation(agent: Agent) -> Simulation:
 
 
 def start_demo(demo: Demo) -> str:
-    """Start a run, and return the path of a one-time link to it."""
+    """Start a run, and the first time a second one to compare it with. Returns the path of a one-time link."""
     with write_transaction():
         simulation = _simulation(demo.agent)
-        start_run(simulation)
+        if start_run(simulation, label="Current release").number == 1:
+            start_run(simulation, label="Next release", agent_url=f"{demo.agent.url}?release=next")
     return sign_in_link(demo.user, simulation.get_absolute_url())

@@ -1,0 +1,33 @@
+"""`make bench`, or `make bench ARGS="ingest live"` for some parts. docs/speed.md explains each."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from scripts.bench import ingest, live, pages, playing
+from tests.support.processes import ROOT
+
+PARTS = {
+    "ingest": ingest.against_mlflow,
+    "postgresql": ingest.on_postgresql,
+    "live": live.latencies,
+    "playing": playing.many_conversations,
+    "pages": pages.at_two_sizes,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts: tuple[str, ...]) -> None:
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    for name in parts or PARTS:
+        print(f"\n== {name}")
+        # Beside the checkout, since the system's temporary folder may be in memory.
+        with tempfile.TemporaryDirectory(prefix=".bench-", dir=ROOT) as folder:
+            PARTS[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
