@@ -4,6 +4,7 @@ from rest_framework.routers import SimpleRouter
 from simulations.reports import tools
 from simulations.reports.api.conversations import Conversations
 from simulations.reports.api.runs import Runs
+from simulations.reports.exports import urls as exports
 from simulations.reports.pages import compare, lists, rerun, run, transcript
 
 urlpatterns = [
@@ -16,9 +17,10 @@ urlpatterns = [
     path("runs/<uuid:pk>/rerun-failed/", rerun.failed, name="run-rerun-failed"),
     path("conversations/<uuid:pk>/rerun/", rerun.conversation, name="conversation-rerun"),
     path("conversations/<uuid:pk>/", transcript.transcript, name="conversation"),
+    *exports.urlpatterns,
 ]
 
 router = SimpleRouter()
 router.register("runs", Runs)
 router.register("conversations", Conversations)
-api_patterns = [path("runs/<uuid:pk>/tools/", tools.tools_api, name="run-tools"), *router.urls]
+api_patterns = [path("runs/<uuid:pk>/tools/", tools.tools_api, name="run-tools"), *exports.api_patterns, *router.urls]
