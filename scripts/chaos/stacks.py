@@ -1,6 +1,5 @@
 """Whole installations on loopback, started here so that they can be broken."""
 
-import json
 import os
 import re
 import signal
@@ -54,9 +53,6 @@ class Command:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         self._killed |= doomed
-
-    def logged(self) -> list[dict[str, Any]]:
-        return [json.loads(line) for line in self.log.read_text().splitlines() if re.fullmatch(r"{.*}", line)]
 
 
 class Stack:

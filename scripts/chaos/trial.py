@@ -46,12 +46,13 @@ class Trial:
         assert reply.is_success, f"{path}: {reply.status_code} {reply.text}"
         return reply.json()
 
-    def start_run(self, name: str) -> None:
-        """Two conversations of two turns. Every line is said once in the whole trial."""
-        scripts = [[f"{name}: {manner} {number}" for number in (1, 2)] for manner in ("patient", "hasty")]
+    def start_run(self, name: str, conversations: int = 2, **settings: object) -> None:
+        """Each conversation has two turns. Every line is said once in the whole trial."""
+        manners = ["hasty", *(f"patient {number}," for number in range(1, conversations))]
+        scripts = [[f"{name}: {manner} {number}" for number in (1, 2)] for manner in manners]
         ids = [self.api("scenarios/", {"name": script[0], "script": script})["id"] for script in scripts]
         body = {"name": name, "agent": self.agent_id, "scenarios": ids, "trace_wait_seconds": WAIT_SECONDS}
-        self.runs[name] = self.api("simulations/", body)["latest_run"]
+        self.runs[name] = self.api("simulations/", body | settings)["latest_run"]
 
     def strike(self, fault: Fault, step: str) -> None:
         name = f"{len(self.runs) + 1} {fault.name} while {step}"

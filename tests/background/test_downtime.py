@@ -1,0 +1,68 @@
+import pytest
+
+from tests.servers import scripted_agent
+from tests.support.spans import export, sent_context, start_simulation, transcripts, turn_spans
+from tracing_ui.background.downtime import Witness
+
+WAIT = 10
+
+
+@pytest.fixture
+def web_process(worker):
+    witness = Witness()
+    witness.record()
+    return witness
+
+
+@pytest.fixture
+def turn(api, worker, web_process):
+    """A turn whose window has just opened: its spans, and a function that gives its status and notices."""
+    with scripted_agent() as agent:
+        run = start_simulation(api, agent.url, ["Hello"], trace_wait_seconds=WAIT)["latest_run"]
+        worker.drain()
+
+    def state():
+        capture = transcripts(api, run)[0]["turns"][0]["capture"]
+        return capture["status"], [notice["code"] for notice in capture["notices"]]
+
+    return turn_spans(*sent_context(agent.requests[0]), ["refund"]), state
+
+
+def serve(worker, seconds, *witnesses):
+    for _ in range(seconds):
+        for witness in witnesses:
+            witness.record()
+        worker.wait(1)
+
+
+def test_with_no_downtime_a_missing_trace_is_the_agents(worker, web_process, turn):
+    serve(worker, WAIT + 2, web_process)
+    assert turn[1]() == ("missing", ["no_traces"])
+
+
+def test_a_restart_gives_the_window_once_more_and_says_so(api, worker, turn):
+    spans, state = turn
+    worker.wait(1)
+    serve(worker, WAIT + 2, restarted := Witness())
+    assert state()[0] == "collecting"
+    export(api, spans)
+    serve(worker, 30, restarted)
+    assert state() == ("complete", ["downtime"])
+
+
+def test_a_death_just_before_the_end_is_not_missed(worker, web_process, turn):
+    serve(worker, WAIT - 1, web_process)
+    worker.finish()
+    assert turn[1]() == ("missing", ["no_traces", "downtime"])
+
+
+def test_one_web_process_covers_for_another(worker, web_process, turn):
+    serve(worker, 3, web_process, other := Witness())
+    serve(worker, 30, other)
+    assert turn[1]() == ("missing", ["no_traces"])
+
+
+def test_a_failure_to_store_counts_though_another_process_is_well(worker, web_process, turn):
+    web_process.note_failure()
+    serve(worker, 2 * WAIT + 2, web_process, Witness())
+    assert turn[1]() == ("missing", ["no_traces", "downtime"])

@@ -1,0 +1,39 @@
+import pytest
+from django.conf import settings
+
+from tracing_ui.background.downtime import witness
+from tracing_ui.background.heartbeats import BEAT, SILENCE, record_heartbeat
+from tracing_ui.background.queues import PLAY, SETTLE
+
+
+@pytest.fixture(autouse=True)
+def broker():
+    settings.BROKER_DIR.mkdir(exist_ok=True)
+
+
+def health(client, query=""):
+    reply = client.get(f"/healthz{query}")
+    return reply.status_code, [part for part, works in reply.json().items() if not works]
+
+
+def test_health_and_pages_follow_the_workers(web, worker):
+    record_heartbeat([PLAY, SETTLE])
+    assert health(web) == (503, ["beat"])
+    assert "The scheduler is not running" in web.get("/").text
+
+    record_heartbeat([BEAT])
+    assert health(web) == (200, [])
+    assert "callsheet beat" not in web.get("/").text
+    assert "No worker is running" not in web.get("/").text
+
+    worker.wait(SILENCE.total_seconds())
+    record_heartbeat([SETTLE, BEAT])
+    assert health(web) == (503, ["workers"])
+    assert health(web, "?receiving") == (200, ["workers"])
+    assert "No worker is running" in web.get("/").text
+
+
+def test_a_database_that_takes_no_writes_is_not_healthy(client, worker, monkeypatch):
+    record_heartbeat([PLAY, SETTLE, BEAT])
+    monkeypatch.setattr(witness, "cannot_write", True)
+    assert health(client, "?receiving") == (503, ["database"])
