@@ -181,7 +181,7 @@ class ToolCall(Owned):
 
     class Meta:
         ordering = ["position"]
-        indexes = [models.Index(fields=["name", "trace", "retired"], name="calls_by_tool")]
+        indexes = [models.Index(fields=["name", "trace", "retired", "outcome"], name="calls_by_tool")]
 
 
 class LostSpans(models.Model):

@@ -11,7 +11,7 @@ from tracing_ui.traces.calls import CallWriter, as_rows
 from tracing_ui.traces.models import ToolCall, Trace
 from tracing_ui.traces.storage import load_spans
 
-SUMMARY_FIELDS = ("stale", "thread_id", "preview", "span_names", "call_count", "tokens", "roles")
+SUMMARY_FIELDS = ("stale", "failed", "thread_id", "preview", "span_names", "call_count", "tokens", "roles")
 BATCH_BYTES = 8 * 2**20
 MAX_TOKENS = 2**62
 
@@ -30,6 +30,7 @@ def _batches(traces: Sequence[Trace]) -> Iterator[list[Trace]]:
 def _summarize(trace: Trace, reading: Reading, spans: Sequence[Span]) -> None:
     counts = [count for call in reading.model_calls for count in (call.input_tokens, call.output_tokens) if count]
     trace.stale = False
+    trace.failed = any(span.failed for span in spans) or any(call.outcome == "error" for call in reading.calls)
     trace.thread_id = (reading.thread_id or "")[:200]
     inputs = next((call.inputs for call in reading.model_calls if call.inputs), ())
     asked = (each.content for each in reversed(inputs) if each.role == "user" and isinstance(each.content, str))
