@@ -11,7 +11,7 @@ from simulations.agents.models import Agent
 from tracing_ui.db.transactions import release_connection
 from tracing_ui.traces.captures import masked
 
-DEFAULT_MESSAGE = "Hello! What can you help me with?"
+DEFAULT_MESSAGE = "Hello!"
 MAX_MESSAGE_CHARS = 2000
 
 

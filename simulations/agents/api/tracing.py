@@ -8,16 +8,17 @@ from rest_framework import serializers, views
 from rest_framework.response import Response
 
 from simulations.agents.models import TracingCheck
+from simulations.agents.tracing.checks import CHECK_MESSAGE
 from simulations.agents.tracing.diagnosis import CAUSES, TITLES
 from simulations.agents.tracing.exports import recent_exports
 from simulations.agents.tracing.setup import collector_config, frameworks, variables_for
-from simulations.agents.trials import DEFAULT_MESSAGE, MAX_MESSAGE_CHARS
+from simulations.agents.trials import MAX_MESSAGE_CHARS
 from tracing_ui.accounts.authentication import ApiRequest
 from tracing_ui.web.addresses import public_url
 
 
 class CheckRequestSerializer(serializers.Serializer[Any]):
-    message = serializers.CharField(max_length=MAX_MESSAGE_CHARS, default=DEFAULT_MESSAGE)
+    message = serializers.CharField(max_length=MAX_MESSAGE_CHARS, default=CHECK_MESSAGE)
     framework = serializers.ChoiceField(
         list(frameworks()), required=False, help_text="Chooses the fixes until spans show which it is."
     )

@@ -13,11 +13,10 @@ from django.views.decorators.http import require_POST
 
 from simulations.agents.forms import CheckForm
 from simulations.agents.models import Agent
-from simulations.agents.tracing.checks import start_check
+from simulations.agents.tracing.checks import CHECK_MESSAGE, start_check
 from simulations.agents.tracing.diagnosis import outcome_of
 from simulations.agents.tracing.exports import recent_exports
 from simulations.agents.tracing.setup import collector_config, frameworks, is_out_of_reach, variables_for
-from simulations.agents.trials import DEFAULT_MESSAGE
 from tracing_ui.accounts.access import MemberRequest, get_owned, owner_required
 from tracing_ui.accounts.keys import issue_key
 from tracing_ui.traces.models import ToolCall, Trace
@@ -33,7 +32,7 @@ def _endpoint(request: MemberRequest) -> str:
 def tracing_card(request: MemberRequest, agent: Agent) -> dict[str, Any]:
     endpoint, check = _endpoint(request), agent.tracing_checks.first()
     chosen = request.GET.get("framework", check.framework if check else "")
-    initial = {"message": check.message if check else DEFAULT_MESSAGE, "framework": chosen}
+    initial = {"message": check.message if check else CHECK_MESSAGE, "framework": chosen}
     context = {
         "endpoint": endpoint,
         "out_of_reach": is_out_of_reach(endpoint, agent.url),

@@ -23,6 +23,7 @@ from tracing_ui.traces.models import Capture
 
 Status = TracingCheck.Status
 
+CHECK_MESSAGE = "What can you help me with?"
 LISTEN_SECONDS = 120
 CHECKS_KEPT = 5
 REPLY_CHARS = 2000

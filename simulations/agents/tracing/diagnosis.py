@@ -80,7 +80,12 @@ class Situation:
     def arrival(self) -> Arrival | None:
         """The spans that say most about the agent."""
         linked, stray = self.seen.linked, self.seen.stray
-        return stray if stray and (not linked or (stray.certain and shows_work(stray.reading))) else linked
+        # Spans that may be another agent's count only once this one has had time to send its own.
+        if not stray or not (stray.certain or (self.replied_at and self.now - self.replied_at >= PATIENCE)):
+            return linked
+        if linked and not (shows_work(stray.reading) and (stray.certain or stray.project == linked.project)):
+            return linked
+        return stray
 
     @property
     def framework(self) -> str:

@@ -3,20 +3,21 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Q
 
 from tracing_ui.accounts.models import ApiKey
 from tracing_ui.dialects.turns import Reading, read_turn
 from tracing_ui.otlp.spans import Span
+from tracing_ui.traces.captures import MAX_WAIT_SECONDS
 from tracing_ui.traces.models import Capture, Export, Trace
 from tracing_ui.traces.settling import read_capture
 from tracing_ui.traces.storage import load_spans
 
 STRAYS_READ = 20
 STRAY_BYTES = 2**20
-CLOCK_SLACK_NS = 2 * 10**9
+CLOCK_SLACK = timedelta(seconds=2)
 # A shorter message, such as "hi", is found in anyone's spans.
 TELLING_CHARS = 10
 
@@ -68,6 +69,10 @@ def shows_work(reading: Reading) -> bool:
     return bool(reading.model_calls) or any(call.source != "reported" for call in reading.calls)
 
 
+def _nanoseconds(moment: datetime) -> int:
+    return int(moment.timestamp() * 1e9)
+
+
 def _stray(capture: Capture) -> Arrival | None:
     unlinked = Trace.objects.filter(
         organization=capture.organization_id,
@@ -76,12 +81,12 @@ def _stray(capture: Capture) -> Arrival | None:
         byte_count__lte=STRAY_BYTES,
     )
     unlinked = unlinked.select_related("project").defer("roles").order_by("received_at")
-    sent, replied = (
-        int(each.timestamp() * 1e9) for each in (capture.created_at, capture.replied_at or capture.created_at)
-    )
-    timely = list(unlinked.filter(start_ns__range=(sent - CLOCK_SLACK_NS, replied + CLOCK_SLACK_NS))[:STRAYS_READ])
-    # An agent's clock may be off, so the first others are searched for the message too.
-    others = list(unlinked.exclude(pk__in=[trace.pk for trace in timely])[: STRAYS_READ - len(timely)])
+    earliest = _nanoseconds(capture.created_at - CLOCK_SLACK)
+    latest = _nanoseconds((capture.replied_at or capture.created_at) + CLOCK_SLACK)
+    timely = list(unlinked.filter(start_ns__range=(earliest, latest))[:STRAYS_READ])
+    # An agent's clock may be off, so others are searched for the message too, but not what an earlier try left behind.
+    ruled_out = (_nanoseconds(capture.created_at - timedelta(seconds=MAX_WAIT_SECONDS)), latest)
+    others = list(unlinked.exclude(start_ns__range=ruled_out)[: STRAYS_READ - len(timely)])
     spans = load_spans(trace.pk for trace in timely + others)
     quoting = [trace for trace in timely + others if _quotes(spans[trace.pk], capture.user_message)]
     if not (candidates := quoting or timely):
