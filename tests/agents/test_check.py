@@ -158,7 +158,7 @@ def test_refused_export_is_named_with_its_reason_and_listed(api, check):
     [listed] = api.get("/api/v1/tracing-setup/").json()["recent_exports"]
     step = check.after(1)["steps"][1]
     assert (step["cause"], listed["status"]) == ("export_refused", 400)
-    assert listed["reason"] and listed["reason"] in step["detail"]
+    assert step["detail"] == f"An export was refused. {listed['reason']}"
 
 
 def test_organization_without_a_key_is_told_so_at_once(api, web, worker, check):

@@ -44,7 +44,7 @@ def test_form_saves_the_chosen_kinds_settings_and_shows_them_again(web, kind, ur
     [
         ("a2a", "url", "", "Give the full address"),
         ("a2a", "url", "localhost:9000", "starts with http://"),
-        ("a2a", "setup_url", "http://[reset", "not a valid address"),
+        ("a2a", "setup_url", "/reset", "starts with http://"),
         ("a2a", "headers", "Bearer abc", "Name: value"),
         ("a2a", "timeout_seconds", "601", "600"),
         ("a2a", "kind", "smoke", "valid choice"),
