@@ -1,6 +1,7 @@
 """Plays one turn of a conversation against the agent's endpoint, then hands the next turn to another task."""
 
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -15,6 +16,7 @@ from simulations.runs.progress import RESEND_AFTER, play_soon
 from simulations.runs.speaking import Ending, history_of, known_ending, next_line
 from simulations.runs.turns import Answer, begin_turn, end_conversation, finish_turn
 from tracing_ui.background.heartbeats import this_worker
+from tracing_ui.background.retries import outlast_outage
 from tracing_ui.db.transactions import release_connection, write_transaction
 from tracing_ui.traces.linking import trace_headers
 
@@ -61,6 +63,20 @@ def _ask(conversation: Conversation, turn: Turn) -> Answer:
     return Answer(reply.text, reply.data, reply.calls, reply.details)
 
 
+def _record(conversation: Conversation, turn: Turn, answer: Answer) -> None:
+    with write_transaction():
+        if not Turn.objects.filter(pk=turn.pk).exists() or not finish_turn(turn, answer):
+            return
+        if answer.error:
+            end_conversation(conversation, Conversation.EndReason.AGENT_ERROR, answer.error)
+        elif ending := known_ending(conversation):
+            end_conversation(conversation, ending.reason)
+        else:
+            conversation.claimed_by, conversation.due_at = "", now() + RESEND_AFTER
+            conversation.save(update_fields=["claimed_by", "due_at", "state"])
+            play_soon(conversation.pk, turn.number + 1)
+
+
 def play_turn(conversation_id: UUID | str, number: int) -> None:
     """Safe to run twice: the turn is recorded before its message is sent, and a recorded turn is never sent again."""
     if not (conversation := _claim(conversation_id, number)):
@@ -78,15 +94,4 @@ def play_turn(conversation_id: UUID | str, number: int) -> None:
             end_conversation(conversation, line.reason, line.error)
             return
         turn = begin_turn(conversation, line)
-    answer = _ask(conversation, turn)
-    with write_transaction():
-        if not Turn.objects.filter(pk=turn.pk).exists() or not finish_turn(turn, answer):
-            return
-        if answer.error:
-            end_conversation(conversation, Conversation.EndReason.AGENT_ERROR, answer.error)
-        elif ending := known_ending(conversation):
-            end_conversation(conversation, ending.reason)
-        else:
-            conversation.claimed_by, conversation.due_at = "", now() + RESEND_AFTER
-            conversation.save(update_fields=["claimed_by", "due_at", "state"])
-            play_soon(conversation.pk, number + 1)
+    outlast_outage(partial(_record, conversation, turn, _ask(conversation, turn)))
