@@ -81,12 +81,14 @@ def _validator(text: str) -> Any:
 
 
 def _plain(node: dict[str, Any]) -> dict[str, Any]:
-    """Read Gemini's and OpenAPI's spellings, and drop `$schema`, which would switch to an unguarded validator."""
+    """Read Gemini's, OpenAPI's and smolagents' spellings. Drop `$schema`, which would switch to an unguarded validator."""
     for value in node.values():
         if isinstance(value, list) and sum(isinstance(item, dict | list) for item in value) > MAX_BRANCHES:
             raise UnusableSchema(f"has a list of more than {MAX_BRANCHES} objects")
     if isinstance(node.get("$schema"), str):
         del node["$schema"]
+    if node.get("type") == "any":
+        del node["type"]
     if isinstance(kind := node.get("type"), str):
         node["type"] = [kind.lower(), "null"] if node.get("nullable") is True else kind.lower()
     return node

@@ -1,9 +1,7 @@
 // The span tree: folding, finding, the keyboard, and loading the selected span beside it. Its rows are a flat list.
 
 (() => {
-  const FULL_STEPS = 6;
   const STEP_PX = 14;
-  const DEEP_PX = 84;
   // Holding an arrow key down loads only the span on which it stops.
   const KEY_DELAY_MS = 120;
 
@@ -22,15 +20,16 @@
 
   // Levels past the first few share a fixed width and show their number, so that names stay readable at any depth.
   function arrange() {
-    const deepStep = Math.min(STEP_PX, DEEP_PX / Math.max(1, Math.max(...rows.map(levelOf)) - 1 - FULL_STEPS));
+    const fullSteps = Math.floor(tree.clientWidth / 8 / STEP_PX);
+    const deepStep = Math.min(STEP_PX, tree.clientWidth / 9 / Math.max(1, Math.max(...rows.map(levelOf)) - 1 - fullSteps));
     const path = [];
     for (const row of rows) {
       const depth = levelOf(row) - 1;
       const [label, bar] = row.children;
       parents.set(row, path[depth - 1]);
       path[depth] = row;
-      label.style.paddingLeft = `${Math.min(depth, FULL_STEPS) * STEP_PX + Math.max(0, depth - FULL_STEPS) * deepStep}px`;
-      if (depth > FULL_STEPS && deepStep < STEP_PX / 2) label.dataset.level = depth + 1;
+      label.style.paddingLeft = `${Math.min(depth, fullSteps) * STEP_PX + Math.max(0, depth - fullSteps) * deepStep}px`;
+      if (depth > fullSteps && deepStep < STEP_PX / 2) label.dataset.level = depth + 1;
       const [left, width] = bar.dataset.bar.split(" ");
       bar.style.marginLeft = `${left}%`;
       bar.style.width = `${width}%`;
@@ -141,6 +140,10 @@
     event.preventDefault();
     if (event.target.matches(".twisty") && row.hasAttribute("aria-expanded")) fold([row], !isFolded(row));
     else open(row);
+  });
+
+  tree.addEventListener("mouseover", ({ target }) => {
+    if (target.matches(".name") && target.scrollWidth > target.clientWidth) target.title = target.textContent;
   });
 
   tree.addEventListener("keydown", (event) => {

@@ -8,8 +8,8 @@ from django.http import Http404
 
 from tracing_ui.dialects.calls import Call, ModelCall, OfferedTool, Request
 from tracing_ui.dialects.pairing import pair
-from tracing_ui.dialects.spans import model_call_of, read_tool_schema, recognise
-from tracing_ui.dialects.values import parse_value
+from tracing_ui.dialects.spans import Node, model_call_of, read_tool_schema, recognise
+from tracing_ui.dialects.values import as_label, parse_value
 from tracing_ui.otlp.spans import Span
 from tracing_ui.otlp.stored import read_span
 from tracing_ui.traces.arguments import Check, check_arguments
@@ -52,6 +52,8 @@ class Detail:
     offset_ms: float | None
     model: ModelDetail | None
     calls: list[CallDetail]
+    # For a tool span that is no call of its own, the span under which its call is listed.
+    listed_under: str | None
     # What went into and came out of a span that is neither a model request nor a call.
     input: Any
     output: Any
@@ -149,6 +151,21 @@ def _call_details(around: Surroundings) -> Iterator[CallDetail]:
         )
 
 
+def _listed_under(trace: Trace, node: Node) -> str | None:
+    span, name = node.span, node.read("tool_name", as_label) or node.span.name
+    meanwhile = trace.calls.current().filter(start_ns__lte=span.end_ns, end_ns__gte=span.start_ns)
+    namesakes = [
+        (abs(start_ns - span.start_ns), span_id)
+        for its_name, start_ns, span_id in meanwhile.values_list("name", "start_ns", "span_id")
+        if its_name.endswith(name) and start_ns and span_id
+    ]
+    return min(namesakes)[1] if namesakes else None
+
+
+def _first_value(node: Node, *fields: str) -> Any:
+    return next((parse_value(value) for field in fields for value in node.values(field) if value), None)
+
+
 def detail_of(trace: Trace, rows: Sequence[Row], span_id: str) -> Detail:
     row = next((row for row in rows if row.span.otlp_id == span_id.lower()), None)
     if not row or not (stored := trace.spans.filter(otlp_id=row.span.otlp_id).first()):
@@ -164,6 +181,7 @@ def detail_of(trace: Trace, rows: Sequence[Row], span_id: str) -> Detail:
         offset_ms=(span.start_ns - axis_of([each.span for each in rows])[0]) / 1e6 if span.start_ns else None,
         model=model,
         calls=calls,
-        input=node.read("arguments", parse_value) or node.read("inputs", parse_value) if plain else None,
-        output=node.read("result", parse_value) or node.read("outputs", parse_value) if plain else None,
+        listed_under=_listed_under(trace, node) if plain and node.kind == "tool" else None,
+        input=_first_value(node, "arguments", "inputs") if plain else None,
+        output=_first_value(node, "result", "outputs") if plain else None,
     )

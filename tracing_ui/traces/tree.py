@@ -36,6 +36,11 @@ class Row:
     width: float
 
     @property
+    def label(self) -> str:
+        """The icon says that it is a tool, and the room is needed for which one."""
+        return self.span.name.removeprefix("execute_tool ") if self.role == "tool" else self.span.name
+
+    @property
     def duration_ms(self) -> float | None:
         return milliseconds(self.span.start_ns, self.span.end_ns)
 

@@ -122,6 +122,7 @@ class SpanContentSerializer(Plain):
     links = SpanLinkSerializer(source="span.links", many=True)
     model_request = ModelRequestSerializer(source="model", allow_null=True)
     tool_calls = SpanCallSerializer(source="calls", many=True)
+    listed_under = _text(help_text="For a tool span that is no call of its own, the span that has its call.")
 
 
 class SpanSerializer(SpanContentSerializer, SpanRowSerializer):

@@ -13,6 +13,12 @@ from tracing_ui.traces.tree import axis_of, rows_of
 ROWS_A_PAGE = 2500
 
 
+def _showing_nul(response: HttpResponse) -> HttpResponse:
+    """A browser drops NUL without a sign."""
+    response.content = response.content.replace(b"\0", "\N{SYMBOL FOR NULL}".encode())
+    return response
+
+
 def trace_detail(request: MemberRequest, otlp_id: str) -> HttpResponse:
     trace = get_owned(request, visible_traces(), otlp_id=otlp_id.lower())
     if not (rows := rows_of(trace)):
@@ -29,9 +35,10 @@ def trace_detail(request: MemberRequest, otlp_id: str) -> HttpResponse:
         "extent_ms": axis_of([row.span for row in rows])[1] / 1e6,
         "failures": sum(row.span.failed for row in rows),
     }
-    return render(request, "traces/trace.html", context)
+    return _showing_nul(render(request, "traces/trace.html", context))
 
 
 def span_detail(request: MemberRequest, otlp_id: str, span_id: str) -> HttpResponse:
     trace = get_owned(request, visible_traces(), otlp_id=otlp_id.lower())
-    return render(request, "traces/span.html", {"trace": trace, "detail": detail_of(trace, rows_of(trace), span_id)})
+    context = {"trace": trace, "detail": detail_of(trace, rows_of(trace), span_id)}
+    return _showing_nul(render(request, "traces/span.html", context))
