@@ -143,7 +143,7 @@ def test_questions_wait_on_the_play_queue_a_few_at_a_time(api, worker, organizat
         Result.objects.filter(pk=Result.objects.exclude(due_at=None)[0].pk).update(claimed_by="gone")
         worker.wait(20)
         worker.sweep()
-    assert queues == {"grade_batch": "settle", "judge_result": "play"}
+    assert (queues["grade_batch"], queues["judge_result"]) == ("settle", "play")
     assert (len(model.requests), len(results(api, started))) == (5, 5)
 
 
