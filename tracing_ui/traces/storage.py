@@ -79,8 +79,9 @@ def _admit(capture: Capture, spans: Sequence[WireSpan]) -> list[WireSpan]:
 
 def _extend(trace: Trace, spans: Sequence[WireSpan], projects: Mapping[str, Project]) -> None:
     # Of spans that start together the parent ends last, and comes in a later request than its children.
-    first = min(spans, key=lambda span: (span.start_ns, -span.end_ns))
-    if not trace.span_count or first.start_ns <= trace.start_ns:
+    first = min(spans, key=lambda span: (not span.start_ns, span.start_ns, -span.end_ns))
+    # A start of 0 is no start.
+    if not trace.span_count or not trace.start_ns or 0 < first.start_ns <= trace.start_ns:
         trace.start_ns, trace.name, trace.project = first.start_ns, first.name, projects[first.project]
     trace.end_ns = max(trace.end_ns, *(span.end_ns for span in spans))
     trace.span_count += len(spans)
