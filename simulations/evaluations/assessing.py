@@ -60,6 +60,7 @@ def assess(
         assertions=graded,
         assertion_count=len(graded),
         metrics=[
+            # `ResultFilter` relies on these two coming first.
             {"key": metric["key"], "status": score.status, "name": metric["name"]}
             | {name: getattr(score, name) for name in ("reason", "score", "kinds", "checklist")}
             for metric, score in scores

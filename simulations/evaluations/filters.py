@@ -19,7 +19,7 @@ class ResultFilter(django_filters.FilterSet):  # type: ignore[misc]
     changed = django_filters.BooleanFilter(widget=django_filters.widgets.BooleanWidget)
     conversation = django_filters.UUIDFilter()
     metric = django_filters.CharFilter(
-        method="by_metric", help_text=f"A metric's key, a colon, and one of {', '.join(STATUSES)}."
+        method="by_metric", max_length=100, help_text=f"A metric's key, a colon, and one of {', '.join(STATUSES)}."
     )
 
     def by_metric(self, results: QuerySet[Result], name: str, value: str) -> QuerySet[Result]:

@@ -38,7 +38,7 @@ class EvaluationForm(forms.Form):
         ]
         self.fields["metrics"].choices = [(each["key"], each["name"]) for each in offered]  # type: ignore[attr-defined]
         if model:
-            self.fields["use_model"].label = f"Ask {model.name}"
+            self.fields["use_model"].label = f"Ask the model ({model.name})"
             self.fields["use_model"].help_text = "One request for each conversation and metric. Untick for rules alone."
         else:
             del self.fields["use_model"]

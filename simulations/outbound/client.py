@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any
 
 from simulations.outbound.guard import Policy, UrlRefused, check_url
@@ -71,6 +72,8 @@ def complete(
         check_url(model.base_url)
     except UrlRefused as error:
         raise ModelUnavailable(str(error)) from None
+    # Importing the SDK takes about a second. Only a process that calls a model pays that, and not out of the timeout.
+    import_module("openai")
     deadline = Deadline(timeout_seconds or model.timeout_seconds)
     tuning = {"temperature": temperature, "max_tokens": max_tokens, "seed": seed}
     tuning = {name: value for name, value in tuning.items() if value is not None}
@@ -140,7 +143,6 @@ def _post(model: Model, fields: dict[str, Any], deadline: Deadline) -> Response:
 
 def _through_sdk(model: Model, fields: dict[str, Any], deadline: Deadline) -> Response:
     """The SDK writes the request and the guard sends it, with our headers: the SDK's take in OPENAI_* variables."""
-    # Importing the SDK takes about a second, which only a process that calls a model should pay.
     import httpx2
     import openai
 
