@@ -1,3 +1,18 @@
-from django.urls import URLPattern
+from django.conf import settings
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from simulations.futureagi import routes
+from tracing_ui.traces.receiver import receive_traces
+from tracing_ui.web.body_limits import body_limit
+
+# A reply may list its calls with their results.
+_chat = body_limit(lambda headers: settings.TURN_BYTES)(routes.Chat.as_view())
+
+urlpatterns = [
+    path("simulate/run-tests/get-id-by-name/<path:name>/", routes.SimulationByName.as_view()),
+    path("simulate/run-tests/<pk>/chat-execute/", routes.Start.as_view()),
+    path("simulate/test-executions/<pk>/chat/call-executions/batch/", routes.Batch.as_view()),
+    path("simulate/call-executions/<pk>/chat/send-message/", _chat),
+    path("simulate/call-executions/<pk>/", routes.Trouble.as_view()),
+    path("tracer/v1/traces", receive_traces),
+]

@@ -1,0 +1,70 @@
+"""The bodies of the client's chat route. Its roles are reversed: our user is `assistant`, and the agent is `user`."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from simulations.agents.connectors.reported import text_of
+from simulations.agents.connectors.reports import calls_in
+from simulations.runs.models import Turn
+from simulations.runs.turns import Answer
+from tracing_ui.dialects.calls import Call
+
+
+class _Message(msgspec.Struct):
+    role: str = "user"
+    content: Any = None
+    tool_calls: list[Any] | None = None
+    tool_call_id: Any = None
+
+
+class _Metrics(msgspec.Struct):
+    latency: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)] | None = None
+
+
+class Sent(msgspec.Struct):
+    initiate_chat: bool = False
+    messages: list[_Message] | None = None
+    metrics: _Metrics | None = None
+
+    def __post_init__(self) -> None:
+        if not self.initiate_chat and not self.messages:
+            raise ValueError("Send `initiate_chat`, or the agent's reply in `messages`")
+
+    @property
+    def latency_ms(self) -> float | None:
+        """Negative if the client's clock was set back meanwhile."""
+        latency = self.metrics.latency if self.metrics else None
+        return None if latency is None or latency < 0 else latency
+
+    @property
+    def has_tools(self) -> bool:
+        return any(message.tool_calls or message.role == "tool" for message in self.messages or ())
+
+    def answer(self) -> Answer:
+        reply, *others = self.messages or ()
+        return Answer(text_of(reply.content), calls=_reported(reply, others))
+
+
+def _reported(reply: _Message, others: list[_Message]) -> tuple[Call, ...] | None:
+    """The client leaves out an empty list, so no list is no report. Nor is one that names no tool."""
+    results = [msgspec.structs.asdict(message) for message in others if message.role == "tool"]
+    try:
+        return calls_in([*reply.tool_calls, *results]) if reply.tool_calls else None
+    except ValueError:
+        return None
+
+
+def line_for_client(turn: Turn | None, *, replace_history: bool) -> dict[str, Any]:
+    """Once a reply has carried tools, the client's own history fails its validation, and has to be replaced."""
+    if not turn:
+        return {"chat_ended": True}
+    result = {"output_message": [{"role": "assistant", "content": turn.user}], "chat_ended": False}
+    if replace_history:
+        result["message_history"] = [
+            {"role": role, "content": text}
+            for line, reply in Turn.objects.filter(conversation=turn.conversation_id).values_list("user", "agent")
+            for role, text in (("assistant", line), ("user", reply))
+            if text
+        ]
+    return result
