@@ -1,6 +1,6 @@
+import time
+
 import pytest
-import time_machine
-from django.utils.timezone import now
 
 from tests.futureagi.client import Client, new_simulation, traced_turn
 from tests.support.spans import transcripts
@@ -12,19 +12,19 @@ UNKNOWN = ([], "missing")
 
 
 @pytest.fixture
-def play(api, fi):
+def play(api, fi, worker):
     """Plays three like turns of a second each, whose spans hold no message. Gives each turn's spans, unsent."""
 
     def play(**options):
+        worker.clock.move_to(time.time(), tick=False)
         (call,) = fi.start(new_simulation(api, ["Yes"] * 3))
         spans = []
-        with time_machine.travel(now(), tick=False) as clock:
-            fi.open(call)
-            for tool in "abc":
-                clock.shift(0.01)
-                spans.append(traced_turn(call, tool, **options))
-                clock.shift(1.01)
-                fi.reply(call, latency=1000)
+        fi.open(call)
+        for tool in "abc":
+            worker.clock.shift(0.01)
+            spans.append(traced_turn(call, tool, **options))
+            worker.clock.shift(1.01)
+            fi.reply(call, latency=1000)
         return spans
 
     return play
