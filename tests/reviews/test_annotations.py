@@ -95,6 +95,7 @@ def test_an_annotation_follows_its_call_when_a_late_span_merges_it(api, web, wor
     outer = tool_span(trace, spans[0]["spanId"], "refund", {"order": 1})
     between = turn_spans(trace, outer["spanId"])[0] | {"attributes": [], "name": "POST /mcp"}
     inner = tool_span(trace, between["spanId"], "refund", {"order": 1})
+    inner["attributes"] = [each for each in inner["attributes"] if each["key"] != "gen_ai.tool.call.id"]
     export(api, [*spans, outer, inner])
     worker.finish()
     [conversation] = transcripts(api, run)
