@@ -37,6 +37,8 @@ class Tape:
                 return Raw(reply.content, reply.status_code, {"Content-Type": reply.headers["content-type"]})
 
             with scripted_agent(relay) as server:
+                handler = server.RequestHandlerClass
+                server.RequestHandlerClass = type("Patching", (handler,), {"do_PATCH": handler.do_POST})
                 yield server.origin
 
     def save(self, name: str, *private: Path) -> None:
