@@ -81,7 +81,7 @@ def _validator(text: str) -> Any:
 
 
 def _plain(node: dict[str, Any]) -> dict[str, Any]:
-    """Read Gemini's, OpenAPI's and smolagents' spellings. Drop `$schema`, which would switch to an unguarded validator."""
+    """Read Gemini's, OpenAPI's and smolagents' spellings. Drop `$schema`, which would pick an unguarded validator."""
     for value in node.values():
         if isinstance(value, list) and sum(isinstance(item, dict | list) for item in value) > MAX_BRANCHES:
             raise UnusableSchema(f"has a list of more than {MAX_BRANCHES} objects")

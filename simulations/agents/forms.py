@@ -115,7 +115,7 @@ class AgentForm(forms.ModelForm[Agent]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         agent = self.instance
-        self.initial |= field_values(agent.kind, agent.body, agent.options)
+        self.initial.update(field_values(agent.kind, agent.body, agent.options))
         self.initial["template"] = self.initial.get("template") or DEFAULT_BODY
         self.fields["trace_wait_seconds"].show_hidden_initial = True
         self.fields["headers"].widget.attrs |= MONO | {"autocomplete": "off"}

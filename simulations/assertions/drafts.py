@@ -36,7 +36,7 @@ def _entry(call: SeenCall, named: Mapping[str, str]) -> Entry:
 
 
 def _repeatable(arguments: dict[str, Any], named: Mapping[str, str]) -> dict[str, Any]:
-    kept = {}
+    kept: dict[str, Any] = {}
     for key, value in arguments.items():
         if isinstance(value, dict):
             kept[key] = _repeatable(value, named)

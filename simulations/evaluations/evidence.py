@@ -13,6 +13,7 @@ from tracing_ui.dialects.calls import ModelCall
 from tracing_ui.dialects.rounds import read_rounds
 from tracing_ui.dialects.tree import Tree
 from tracing_ui.dialects.values import as_count, as_text
+from tracing_ui.otlp.spans import Span
 from tracing_ui.traces.models import CaptureStatus, ToolCall, Trace
 from tracing_ui.traces.storage import load_spans
 
@@ -86,7 +87,7 @@ def _unplayed(conversation: Conversation, played: int) -> list[SeenTurn]:
 def _requests(turns: Sequence[Turn]) -> dict[UUID, list[ModelCall]]:
     captures = {turn.capture_id: turn.capture for turn in turns if turn.capture.rounds}
     traces = dict(Trace.objects.filter(capture__in=list(captures)).values_list("pk", "capture"))
-    spans = defaultdict(list)
+    spans: dict[Any, list[Span]] = defaultdict(list)
     for trace, loaded in load_spans(traces).items():
         spans[traces[trace]] += loaded
     return {

@@ -99,7 +99,7 @@ def _has_assertions(evaluation: Evaluation) -> bool:
 
 def _totals(evaluation: Evaluation) -> dict[str, Any]:
     statuses: dict[str, Counter[str]] = defaultdict(Counter)
-    scores = defaultdict(list)
+    scores: dict[str, list[float]] = defaultdict(list)
     for metrics in evaluation.results.values_list("metrics", flat=True).iterator():
         for metric in metrics:
             statuses[metric["key"]][metric["status"]] += 1

@@ -42,7 +42,7 @@ class Sent(msgspec.Struct):
         return any(message.tool_calls or message.role == "tool" for message in self.messages or ())
 
     def answer(self) -> Answer:
-        reply, *others = self.messages or ()
+        reply, *others = self.messages or []
         return Answer(text_of(reply.content), calls=_reported(reply, others))
 
 

@@ -40,7 +40,7 @@ def tools_page(request: MemberRequest, pk: UUID) -> HttpResponse:
 
 
 @extend_schema(responses=RUN_TOOLS)
-@api_view(["GET"])
+@api_view(["GET"])  # type: ignore[arg-type]
 def tools_api(request: ApiRequest, pk: UUID) -> Response:
     """Calls, errors and durations of each tool."""
     report, turns, incomplete = tools_of_scope(get_object_or_404(Run, organization=request.organization, pk=pk).pk)

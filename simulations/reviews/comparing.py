@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from uuid import UUID
 
 from simulations.evaluations.models import TOOL_CALL_BEHAVIOR, Evaluation
 from simulations.reviews.agreement import Accuracy, Figure, accuracy, krippendorff_alpha, percent_agreement
@@ -94,7 +93,7 @@ def _newest_with_findings(run: Run) -> Evaluation | None:
 
 
 def _kinds(questions: Questions, evaluation: Evaluation) -> list[KindAccuracy]:
-    flagged: dict[str, set[UUID]] = {kind: set() for kind in KINDS}
+    flagged: dict[str, set[object]] = {kind: set() for kind in KINDS}
     for kind, call, successor in evaluation.findings.values_list("kind", "call", "call__successor"):
         flagged[kind].add(successor or call)
     kinds = []

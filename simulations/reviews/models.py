@@ -65,7 +65,7 @@ class Judgement(Owned):
     @property
     def author_kind(self) -> str:
         """`member`, `key` or `file`."""
-        return self.author_id.partition(":")[0]
+        return str(self.author_id).partition(":")[0]
 
 
 class Annotation(Judgement):

@@ -82,7 +82,8 @@ def make_regression_test(target: Target, *, new_scenario: bool) -> RegressionTes
 
 
 def _own_scenario(conversation: Conversation) -> Scenario:
-    if not (scenario := Scenario.objects.select_for_update().filter(pk=conversation.snapshot.scenario_id).first()):
+    pk = conversation.snapshot.scenario_id
+    if not (pk and (scenario := Scenario.objects.select_for_update().filter(pk=pk).first())):
         raise ValidationError("This conversation's scenario was imported or has been deleted. Make a new scenario.")
     return scenario
 

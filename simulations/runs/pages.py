@@ -37,8 +37,8 @@ def simulation_edit(request: MemberRequest, pk: UUID | None = None) -> HttpRespo
         chosen = picker(request.organization, simulation.scenarios.values_list("pk", flat=True), {})
     else:
         chosen = picker(request.organization, request.GET.getlist("scenario"), request.GET)
-    context = {"form": form, "name": name, "pk": pk, "picker": chosen, "tags": tag_counts(request.organization)}
-    return render(request, "runs/edit.html", context | {"query": {} if form.is_bound else request.GET})
+    shown = {"form": form, "name": name, "pk": pk, "picker": chosen, "tags": tag_counts(request.organization)}
+    return render(request, "runs/edit.html", shown | {"query": {} if form.is_bound else request.GET})
 
 
 @require_POST

@@ -57,7 +57,7 @@ def next_line(conversation: Conversation) -> str | Ending:
 
 def history_of(conversation: Conversation) -> tuple[PastTurn, ...]:
     answered = conversation.turns.filter(agent__isnull=False).values_list("user", "agent")
-    return tuple(PastTurn(user or "", agent) for user, agent in answered)
+    return tuple(PastTurn(user or "", agent or "") for user, agent in answered)
 
 
 def _set_up(conversation: Conversation) -> Ending | None:

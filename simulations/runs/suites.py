@@ -114,7 +114,7 @@ class Suites(APIView):
             check_size(len(suite["scenarios"]), simulation.repetitions)
             stored = store_scenarios(organization, suite["scenarios"], _claimable(agent, simulation), replace=True)
             ids = [scenario.pk for scenario in stored.scenarios]
-            simulation.scenarios.set(ids)
+            simulation.scenarios.set(stored.scenarios)
             run = run_again(simulation, **suite["run"]).pk if "run" in suite else None
         saved = {"agent": agent.pk, "scenarios": ids, "simulation": simulation.pk, "run": run}
         return Response(SavedSuiteSerializer(saved).data)

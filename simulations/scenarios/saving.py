@@ -39,7 +39,9 @@ def store_scenarios(
     organization: Organization, specs: Sequence[ScenarioSpec], taken: Mapping[str, Any], *, replace: bool
 ) -> Imported:
     """The first of each name that is in `taken` replaces the scenario with that id, or is skipped. The rest are new."""
-    unused, scenarios, new, met = dict(taken), [], [], []
+    unused, scenarios = dict(taken), []
+    new: list[Scenario] = []
+    met: list[Scenario] = []
     for spec in specs:
         scenario = Scenario(organization=organization, **spec.as_json())
         if known := unused.pop(spec.name, None):

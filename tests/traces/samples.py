@@ -48,7 +48,14 @@ def model_span(trace_id, parent, inputs, output, *, thread=None, **options):
 def refund(trace_id, parent=""):
     """The top span, a request, a call that breaks its schema and fails, and the request that is told so."""
     start, arguments = time.time_ns(), {"order_id": "ORD-1", "amount": "12", "notify": True}
-    top = span(trace_id, "invoke_agent", parent, {"gen_ai.operation.name": "invoke_agent"}, start=start, milliseconds=90)
+    top = span(
+        trace_id,
+        "invoke_agent",
+        parent,
+        {"gen_ai.operation.name": "invoke_agent"},
+        start=start,
+        milliseconds=90,
+    )
     opening = [says("system", "You work for a shop. " * 20), says("user", "Refund ORD-1, please.")]
     asked = asks("refund", arguments, "call_1")
     attributes = {
@@ -103,7 +110,11 @@ def odd(trace_id):
         {"key": "deep text", "value": {"stringValue": "[" * 5000 + "]" * 5000}},
     ]
     first, second, own = (span(trace_id, name, start=start + 2 * MS) for name in ("first", "second", "own parent"))
-    first["parentSpanId"], second["parentSpanId"], own["parentSpanId"] = second["spanId"], first["spanId"], own["spanId"]
+    first["parentSpanId"], second["parentSpanId"], own["parentSpanId"] = (
+        second["spanId"],
+        first["spanId"],
+        own["spanId"],
+    )
     raw = '{"amount": NaN, "note": "a\\u0000\\ud800", "deep": ' + "[" * 90 + "]" * 90 + "}"
     tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "a\x00b", "gen_ai.tool.call.arguments": raw}
     return [

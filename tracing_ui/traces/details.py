@@ -89,7 +89,7 @@ def _results_sent(calls: Sequence[Call], asker: ModelCall | None, later: Sequenc
     for model_call in later:
         if not (waiting := [position for position in range(len(calls)) if position not in places]):
             break
-        lines = lines_of(model_call.inputs or (), asker and asker.inputs)
+        lines = lines_of(model_call.inputs or (), asker.inputs if asker else None)
         answered = [asked for line, asked in _requests(lines) if asked.answered_in and line.new is not False]
         results = [(_key(asked.request), asked.answered_in) for asked in answered]
         # A provider that keeps the history is sent results without their calls.
@@ -128,7 +128,7 @@ def _model_detail(model_call: ModelCall, around: Surroundings) -> ModelDetail:
         call=model_call,
         inputs=inputs or None,
         outputs=outputs or None,
-        previous=previous and Place(previous.trace_id, previous.span_id),
+        previous=Place(previous.trace_id, previous.span_id) if previous else None,
         added=len(inputs) - shared if before else None,
         removed=len(before) - shared if before else None,
     )

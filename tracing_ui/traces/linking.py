@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import cast
 from uuid import UUID
 
 from django.db.models import Q
@@ -52,6 +53,6 @@ def find_links(organization: Organization, traces: Mapping[str, Sequence[WireSpa
     links = {trace_id: pk for trace_id, pks in named.items() for pk in reversed(pks) if pk in captures}
     links |= {sent: pk for pk, sent in captures.items() if sent in traces}
     for _, placed in linking.send(None, organization=organization, traces=traces):
-        links = placed | links
+        links = cast(dict[str, UUID], placed) | links
     known = Trace.objects.filter(organization=organization, otlp_id__in=list(traces))
     return links | {trace_id: pk for trace_id, pk in known.values_list("otlp_id", "capture") if pk}

@@ -62,7 +62,7 @@ def delete_project(project: Project) -> None:
 
 def _delete_a_batch(project_id: str) -> bool:
     """Says whether more may be left."""
-    if retention.delete_batch(Trace.objects.filter(project=project_id, project__deleting=True)):
+    if retention.delete_batch(Trace.objects.filter(project__pk=project_id, project__deleting=True)):
         return True
     with write_transaction():
         Project.objects.filter(pk=project_id, deleting=True, traces=None).delete()

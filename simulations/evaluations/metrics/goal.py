@@ -16,7 +16,8 @@ AS_TRUTH = {"yes": True, "no": False, "unknown": None}
 
 
 def _item_words(item: Mapping[str, Any]) -> str:
-    return item["description"] + (f" (met when: {item['satisfied_when']})" if item.get("satisfied_when") else "")
+    when = f" (met when: {item['satisfied_when']})" if item.get("satisfied_when") else ""
+    return f"{item['description']}{when}"
 
 
 def measure(subject: Subject, metric: Mapping[str, Any]) -> Score:

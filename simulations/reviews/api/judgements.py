@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 
-from simulations.reviews.api.owners import OwnersWrite
 from simulations.reviews.api.serializers import (
     AnnotationSerializer,
     DecisionSerializer,
@@ -17,7 +16,7 @@ from simulations.reviews.authors import author_of
 from simulations.reviews.judgements import with_calls
 from simulations.reviews.models import Annotation, Decision, Overrule, Resolution
 from simulations.reviews.saving import check_author
-from tracing_ui.accounts.authentication import InOrganization
+from tracing_ui.accounts.authentication import OwnerWrites
 from tracing_ui.accounts.scoping import OwnedViewSet
 from tracing_ui.db.transactions import write_transaction
 
@@ -31,7 +30,7 @@ class Scope(serializers.Serializer[Any]):
 class JudgementViewSet(
     mixins.CreateModelMixin, mixins.ListModelMixin, mixins.RetrieveModelMixin, mixins.DestroyModelMixin, OwnedViewSet
 ):
-    def filter_queryset(self, rows: QuerySet[Any]) -> QuerySet[Any]:  # type: ignore[override]
+    def filter_queryset(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         scope = Scope(data=self.request.query_params)
         scope.is_valid(raise_exception=True)
         return with_calls(rows.filter(**scope.validated_data))
@@ -69,4 +68,4 @@ class Resolutions(JudgementViewSet):
 
     queryset = Resolution.objects.all()
     serializer_class = ResolutionSerializer
-    permission_classes = [InOrganization, OwnersWrite]
+    permission_classes = [OwnerWrites]

@@ -1,9 +1,8 @@
 from typing import Any
 
-from simulations.reviews.api.owners import OwnersWrite
 from simulations.reviews.models import Label
 from simulations.reviews.saving import save_label
-from tracing_ui.accounts.authentication import InOrganization
+from tracing_ui.accounts.authentication import OwnerWrites
 from tracing_ui.accounts.scoping import OwnedModelViewSet, OwnedSerializer
 
 
@@ -23,5 +22,5 @@ class Labels(OwnedModelViewSet):
 
     queryset = Label.objects.all()
     serializer_class = LabelSerializer
-    permission_classes = [InOrganization, OwnersWrite]
+    permission_classes = [OwnerWrites]
     ordering = ["created_at"]

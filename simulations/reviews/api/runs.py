@@ -85,7 +85,8 @@ class RunReviews(OwnedViewSet):
     @action(["get"], detail=True, pagination_class=Offsets)
     def disagreements(self, request: Request, pk: str) -> Response:
         resolved = serializers.BooleanField(allow_null=True).run_validation(request.query_params.get("resolved"))
-        page = self.paginate_queryset(Comparison(self.get_object()).disagreements(resolved=resolved))
+        listed: Any = Comparison(self.get_object()).disagreements(resolved=resolved)
+        page = self.paginate_queryset(listed)
         return self.get_paginated_response(DisagreementSerializer(page, many=True).data)
 
     @extend_schema(responses=ReviewProgressSerializer, parameters=PARAMETERS)

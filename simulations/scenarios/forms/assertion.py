@@ -79,7 +79,8 @@ class ToolCallsForm(KindForm):
     def __init__(self, *args: Any, initial: Assertion, **kwargs: Any) -> None:
         rows = {name: list(map(CallsField.row_of, initial.get(name, ()))) for name in ("expected", "forbidden")}
         mode = {"match_mode": initial.get("match_mode", DEFAULT_MODE)} if rows["expected"] else {}
-        super().__init__(*args, initial=rows | mode if initial else {"expected": [{}]}, **kwargs)
+        kwargs["initial"] = rows | mode if initial else {"expected": [{}]}
+        super().__init__(*args, **kwargs)
 
     def clean(self) -> None:
         if self.errors or self.cleaned_data["expected"]:

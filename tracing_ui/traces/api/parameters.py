@@ -32,5 +32,5 @@ def parameters_of(*form_classes: type[forms.Form]) -> list[OpenApiParameter]:
 def valid(form_class: type[Form], request: Request) -> Form:
     form = form_class(request.query_params)
     if not form.is_valid():
-        raise ValidationError({name: list(errors) for name, errors in form.errors.items()})
+        raise ValidationError({name: [str(error) for error in errors] for name, errors in form.errors.items()})
     return form

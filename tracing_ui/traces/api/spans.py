@@ -10,11 +10,11 @@ ROLES = ["agent", "model", "tool", "http", "other"]
 
 
 def _text(source: str | None = None, **options: Any) -> serializers.CharField:
-    return serializers.CharField(source=source, allow_null=True, **options)  # type: ignore[arg-type]
+    return serializers.CharField(source=source, allow_null=True, **options)
 
 
 def _number(source: str | None = None, **options: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(source=source, allow_null=True, **options)  # type: ignore[arg-type]
+    return serializers.IntegerField(source=source, allow_null=True, **options)
 
 
 class Plain(serializers.Serializer[Any]):
