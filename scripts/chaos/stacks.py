@@ -111,14 +111,14 @@ class Embedded(Stack):
 
 
 class Cluster(Stack):
-    """Two web processes, two workers and the scheduler, in production mode."""
+    """Web processes, two workers and the scheduler, in production mode."""
 
-    def __init__(self, folder: Path, postgresql: PostgreSQL, redis: Redis, **variables: object) -> None:
+    def __init__(self, folder: Path, postgresql: PostgreSQL, redis: Redis, webs: int = 2, **variables: object) -> None:
         self.postgresql, self.redis = postgresql, redis
         self.database_url, self.redis_url = postgresql.new_database(), redis.new_database()
         shared = {"DATABASE_URL": self.database_url, "REDIS_URL": self.redis_url, "OUTBOUND_ALLOW_LIST": "127.0.0.1"}
         super().__init__(folder, **shared | variables)
-        self.webs = [self.add("web"), self.add("web")]
+        self.webs = [self.add("web") for _ in range(webs)]
         self.workers = [self.add("worker"), self.add("worker")]
         self.add("beat")
 
