@@ -20,6 +20,7 @@ FAULT_SECONDS = 1
 PATIENCE = 300
 # The notices that put an incomplete turn down to Callsheet.
 OUR_FAULT = {"downtime", "interrupted", "export_refused"}
+ASSERTION = {"type": "tool_calls", "match_mode": "contains", "expected": [{"name": name} for name in TOOLS]}
 STORED_SPANS = "SELECT t.otlp_id, s.otlp_id FROM traces_span s JOIN traces_trace t ON t.id = s.trace_id"
 
 
@@ -50,7 +51,8 @@ class Trial:
         """Each conversation has two turns. Every line is said once in the whole trial."""
         manners = ["hasty", *(f"patient {number}," for number in range(1, conversations))]
         scripts = [[f"{name}: {manner} {number}" for number in (1, 2)] for manner in manners]
-        ids = [self.api("scenarios/", {"name": script[0], "script": script})["id"] for script in scripts]
+        scenarios = [{"name": script[0], "script": script, "assertions": [ASSERTION]} for script in scripts]
+        ids = [self.api("scenarios/", scenario)["id"] for scenario in scenarios]
         body = {"name": name, "agent": self.agent_id, "scenarios": ids, "trace_wait_seconds": WAIT_SECONDS}
         self.runs[name] = self.api("simulations/", body | settings)["latest_run"]
 
@@ -113,6 +115,9 @@ class Trial:
                 conversation = self.api(f"conversations/{listed['id']}/")
                 ending = conversation["end_reason"]
                 expect(ending in ("script_done", "interrupted"), f"{name}: a conversation ended with {ending}")
+                verdicts = [each["verdict"] for each in conversation["assertions"]]
+                expect(verdicts in (["pass"], ["inconclusive"]), f"{name}: a faultless agent was graded {verdicts}")
+                figures.update(f"verdicts {verdict}" for verdict in verdicts)
                 for turn in conversation["turns"]:
                     self._audit_turn(turn)
         acknowledged = set(self.exporter.acknowledged)

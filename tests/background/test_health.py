@@ -2,7 +2,7 @@ import pytest
 from django.conf import settings
 
 from tracing_ui.background.downtime import witness
-from tracing_ui.background.heartbeats import BEAT, SILENCE, record_heartbeat
+from tracing_ui.background.heartbeats import BEAT, SILENCE, live_heartbeats, record_heartbeat, report
 from tracing_ui.background.queues import PLAY, SETTLE
 
 
@@ -37,3 +37,14 @@ def test_a_database_that_takes_no_writes_is_not_healthy(client, worker, monkeypa
     record_heartbeat([PLAY, SETTLE, BEAT])
     monkeypatch.setattr(witness, "cannot_write", True)
     assert health(client, "?receiving") == (503, ["database"])
+
+
+def test_a_worker_cut_off_from_the_broker_serves_nothing_but_keeps_its_turns(client, worker, settings, tmp_path):
+    report([PLAY, SETTLE, BEAT])
+    assert health(client) == (200, [])
+    worker.wait(SILENCE.total_seconds())
+    reachable, settings.BROKER_DIR = settings.BROKER_DIR, tmp_path / "gone"
+    report([PLAY, SETTLE, BEAT])
+    settings.BROKER_DIR = reachable
+    assert health(client) == (503, ["workers", "beat"])
+    assert live_heartbeats().exists()

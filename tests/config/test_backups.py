@@ -1,14 +1,16 @@
 import io
 import stat
+import threading
 from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
 
+from scripts.chaos.stacks import Embedded
 from tests.config.commands import callsheet, refusal
 from tests.servers import scripted_agent
 from tests.support.live import Site, serving
-from tests.support.processes import ON_POSTGRESQL, clean_environment, eventually
+from tests.support.processes import ON_POSTGRESQL, PATIENCE, clean_environment, eventually
 from tests.support.spans import request_of, sent_context, turn_spans
 from tracing_ui.config.backups.archive import BackupError, Header, Rows, read_archive, write_archive
 
@@ -23,6 +25,13 @@ def rows_in(archive):
 def at(folder, **variables):
     named = {f"CALLSHEET_{name}": value for name, value in variables.items()}
     return clean_environment(CALLSHEET_DATA_DIR=folder / "data", **named)
+
+
+@pytest.fixture(scope="module")
+def installation(tmp_path_factory, database_settings):
+    """Not the shared one, where another test may have left a run playing."""
+    with serving(tmp_path_factory.mktemp("backed-up"), **database_settings()) as installation:
+        yield installation
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +81,19 @@ def test_an_installation_moves_whole_with_its_secrets(backed_up, database_settin
 @pytest.mark.sqlite_only
 def test_a_restore_under_another_fixed_key_is_refused(backed_up, tmp_path):
     assert "--show-key" in refusal(callsheet(at(tmp_path, SECRET_KEY="other"), "restore", backed_up[-1]))
+
+
+@pytest.mark.sqlite_only
+def test_a_restored_run_does_not_play_on(installation, backed_up, tmp_path):
+    site, backed = Site(installation), threading.Event()
+    with site.http, scripted_agent(lambda request: backed.wait(PATIENCE) and "Done.") as agent:
+        site.simulate(agent.url, ["Hello", "Refund it"])
+        eventually(lambda: agent.requests)
+        callsheet(installation.environment, "backup", tmp_path / "midway.backup")
+        backed.set()
+    copy = Embedded(tmp_path)
+    assert "cancelled" in callsheet(copy.environment, "restore", tmp_path / "midway.backup").stdout
+    assert copy.query("SELECT status FROM runs_run ORDER BY created_at") == [("finished",), ("cancelled",)]
 
 
 def test_no_cut_or_changed_byte_goes_unnoticed():

@@ -74,6 +74,15 @@ def test_pages_need_https_as_the_proxy_reports_it(http):
     assert http.get("/", headers={"Host": "elsewhere.example.com"}).status_code == 400
 
 
+def test_a_load_balancer_may_ask_for_health_under_any_name(http):
+    assert http.get("/healthz?receiving", headers={"Host": "10.1.2.3:8000"}).status_code == 200
+
+
+def test_a_new_installation_refuses_a_short_secret_key(stack):
+    variables = {"CALLSHEET_DATABASE_URL": stack.postgresql.new_database(), "CALLSHEET_SECRET_KEY": "changeme"}
+    assert "50 or more random characters" in refusal(callsheet(stack.environment | variables, "beat"))
+
+
 def test_a_database_that_is_not_there_gets_one_line(stack):
     nowhere = {"CALLSHEET_DATABASE_URL": f"postgresql://user:hunter2@127.0.0.1:{free_port()}/callsheet"}
     line = refusal(callsheet(stack.environment | nowhere, "beat"))

@@ -10,6 +10,7 @@ from functools import partial
 from django.db.models import QuerySet
 from django.utils.timezone import now
 
+from tracing_ui.background.broker import broker_answers
 from tracing_ui.background.models import Heartbeat
 from tracing_ui.background.pulse import pulsing
 from tracing_ui.background.queues import PLAY, SETTLE
@@ -17,6 +18,8 @@ from tracing_ui.db.transactions import write_transaction
 
 # The process that sends the sweep reports as if it served a queue of this name.
 BEAT = "beat"
+# A process that cannot reach the broker serves no queue, but the turns that it is playing are still its own.
+CUT_OFF = "cut off"
 BEAT_SECONDS = 3
 SILENCE = timedelta(seconds=20)
 _START = uuid.uuid4().hex[:20]
@@ -46,6 +49,10 @@ def record_heartbeat(queues: Sequence[str]) -> None:
         Heartbeat.objects.filter(seen_at__lt=now() - timedelta(hours=1)).delete()
 
 
+def report(queues: Sequence[str]) -> None:
+    record_heartbeat(queues if broker_answers() else [CUT_OFF])
+
+
 def sign_off(pid: int) -> None:
     """This process, or one forked from it, has ended. Its turns can be recovered without waiting out the silence."""
     with write_transaction():
@@ -53,4 +60,4 @@ def sign_off(pid: int) -> None:
 
 
 def beating(queues: Sequence[str]) -> AbstractContextManager[None]:
-    return pulsing(partial(record_heartbeat, queues), BEAT_SECONDS, partial(sign_off, os.getpid()))
+    return pulsing(partial(report, queues), BEAT_SECONDS, partial(sign_off, os.getpid()))

@@ -1,6 +1,7 @@
 """The Celery app. The database is the source of truth, so the broker needs no durability and tasks keep no results."""
 
 import os
+import ssl
 from typing import Any
 
 from celery import Celery, signals
@@ -16,7 +17,9 @@ def broker_settings() -> dict[str, Any]:
         # Redis hands a message out again after the visibility timeout, which must outlast the longest countdown.
         # A turn may take longer: its message is acknowledged as it starts.
         options = {"visibility_timeout": 3600, "socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0}
-        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options}
+        # Left alone, kombu takes any certificate.
+        checked = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if settings.REDIS_URL.startswith("rediss:") else False
+        return {"broker_url": settings.REDIS_URL, "broker_transport_options": options, "broker_use_ssl": checked}
     folder = settings.BROKER_DIR
     folder.mkdir(exist_ok=True)
     folders = {"data_folder_in": str(folder), "data_folder_out": str(folder), "control_folder": str(folder / "control")}
@@ -38,6 +41,8 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,
+    # This bears only on tasks that are acknowledged late, as none of ours is. Unset, Celery warns on losing Redis.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
 )
 app.autodiscover_tasks()
 

@@ -1,31 +1,13 @@
 """`/healthz`: 200 while every part of the installation works, and otherwise 503 with the part that does not."""
 
-import os
-from functools import cache
-
-from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
-from redis import Redis, RedisError
 
+from tracing_ui.background.broker import broker_answers
 from tracing_ui.background.downtime import witness
 from tracing_ui.background.heartbeats import BEAT, unserved_queues
-
-
-@cache
-def _redis() -> Redis:
-    return Redis.from_url(settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1)
-
-
-def broker_answers() -> bool:
-    if not settings.REDIS_URL:
-        return os.access(settings.BROKER_DIR, os.W_OK)
-    try:
-        return bool(_redis().ping())
-    except RedisError:
-        return False
 
 
 @login_not_required

@@ -10,6 +10,10 @@ def _digest() -> str:
     return salted_hmac("callsheet.key-check", "", algorithm="sha256").hexdigest()
 
 
+def has_key() -> bool:
+    return KeyDigest.objects.exists()
+
+
 def key_fits() -> bool:
     """The first process to ask decides which key the database has."""
     if not (recorded := KeyDigest.objects.first()):

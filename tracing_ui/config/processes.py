@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import billiard
 import uvicorn
-from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import connection
 
@@ -63,8 +63,6 @@ def run_beat() -> None:
 def run_worker(queue: str, *, with_beat: bool = False) -> None:
     # Celery's warning about running as root is for workers that unpickle messages. Ours take JSON alone.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    # On losing Redis it warns of a setting for tasks that are acknowledged late. None of ours is.
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     # Under its default name Celery prints a line of its own on stopping.
     billiard.current_process().name = queue
     if pool := connection.settings_dict["OPTIONS"].get("pool"):

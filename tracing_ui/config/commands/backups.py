@@ -80,6 +80,17 @@ def _holds_data() -> bool:
     return has_schema() and Organization.objects.exists()
 
 
+def _cancel_playing_runs() -> int:
+    """They went on after the backup was made, so their next messages may have been sent already."""
+    from simulations.runs.models import Run
+    from simulations.runs.progress import cancel_run
+
+    playing = list(Run.objects.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING]).exclude(simulation=None))
+    for run in playing:
+        cancel_run(run.pk)
+    return len(playing)
+
+
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--replace", is_flag=True, help="Delete what the database holds now.")
@@ -106,7 +117,10 @@ def restore(file: IO[bytes], replace: bool, show_key: bool) -> None:
             count = tables.restore(header, batches)
             path = replace_secret_key(settings.DATA_DIR, header.secret_key) if new_key else None
             migrate()
+            cancelled = _cancel_playing_runs()
     click.echo(f"Restored {count:,} rows, as they were at {header.made_at:%Y-%m-%d %H:%M} UTC.")
+    if cancelled:
+        click.echo(f"Runs that were playing then are cancelled, so that no message is sent twice: {cancelled}.")
     if path:
         click.echo(f"The backup's secret key is now in {path}. Restart any Callsheet that is running.")
         if os.environ.get("CALLSHEET_DATABASE_URL"):

@@ -16,11 +16,10 @@ if TYPE_CHECKING:
 SHARED = ("CALLSHEET_DATABASE_URL", "CALLSHEET_REDIS_URL")
 
 
-def join_installation() -> None:
+def assume_production() -> None:
     if missing := [name for name in SHARED if not os.environ.get(name)]:
         raise click.ClickException(f"Set {' and '.join(missing)}, or run everything in one with `callsheet serve`.")
     os.environ.setdefault("CALLSHEET_PRODUCTION", "true")
-    open_installation()
 
 
 def supervise(jobs: Mapping[str, "Job"], announcement: str, **options: float) -> None:
@@ -36,8 +35,9 @@ def supervise(jobs: Mapping[str, "Job"], announcement: str, **options: float) ->
 @click.option("--processes", default=1, type=click.IntRange(1, 64), help="How many processes share the port.")
 def web(host: str, port: int, public_url: str | None, processes: int) -> None:
     """Run only the dashboard and the trace receiver."""
+    assume_production()
     listener, local_url = claim_address(host, port, public_url)
-    join_installation()
+    open_installation()
     from django.conf import settings
 
     from tracing_ui.accounts.links import setup_link
@@ -65,7 +65,8 @@ def web(host: str, port: int, public_url: str | None, processes: int) -> None:
 @click.option("--grace", default=25, type=click.IntRange(0), help="Seconds that turns in flight get after a stop.")
 def worker(queues: tuple[str, ...], grace: int) -> None:
     """Run only a worker."""
-    join_installation()
+    assume_production()
+    open_installation()
     from tracing_ui.config.processes import run_worker
 
     jobs = {f"{queue} worker": partial(run_worker, queue) for queue in queues}
@@ -75,7 +76,8 @@ def worker(queues: tuple[str, ...], grace: int) -> None:
 @click.command()
 def beat() -> None:
     """Run only the scheduler, which has overdue work picked up."""
-    join_installation()
+    assume_production()
+    open_installation()
     from tracing_ui.config.processes import run_beat
 
     supervise({"beat": run_beat}, "Callsheet's scheduler is running.")

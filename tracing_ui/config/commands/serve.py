@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
+import environ
 
 from tracing_ui.config.commands.startup import listen, open_installation
 
@@ -43,7 +44,9 @@ def claim_address(host: str, port: int, public_url: str | None) -> tuple[socket.
     local = f"[{local}]" if ":" in local else local
     if public_url:
         os.environ["CALLSHEET_PUBLIC_URL"] = public_url
-    os.environ.setdefault("CALLSHEET_ALLOWED_HOSTS", "*" if host in EVERY_ADDRESS and not public_url else local)
+    production = environ.Env().bool("CALLSHEET_PRODUCTION", False)
+    any_name = host in EVERY_ADDRESS and not public_url and not production
+    os.environ.setdefault("CALLSHEET_ALLOWED_HOSTS", "*" if any_name else local)
     return listener, f"http://{local}:{port}"
 
 

@@ -9,7 +9,14 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
+from tracing_ui.config.commands.variables import check_addresses
+
 MIGRATION_LOCK = 0xCA115EE7
+SHORTEST_KEY = 50
+SHORT_KEY = (
+    f"CALLSHEET_SECRET_KEY guards stored credentials, and needs {SHORTEST_KEY} or more random characters. "
+    "`openssl rand -hex 32` makes one."
+)
 WRONG_KEY = (
     "This database belongs to another secret key. Give every process the same CALLSHEET_SECRET_KEY. "
     "If that key is lost, run `callsheet adopt-key`."
@@ -30,6 +37,7 @@ def listen(host: str, port: int) -> socket.socket:
 def load_django() -> None:
     import django
 
+    check_addresses()
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracing_ui.config.settings")
     try:
         django.setup()
@@ -92,7 +100,12 @@ def open_database() -> None:
 def open_installation() -> None:
     """Open the database for a command that needs its secret key too."""
     open_database()
-    from tracing_ui.config.key_check import key_fits
+    from django.conf import settings
 
+    from tracing_ui.config.key_check import has_key, key_fits
+
+    # Only before the database is bound to it: afterwards, another key would cost the stored credentials.
+    if settings.PRODUCTION and len(settings.SECRET_KEY) < SHORTEST_KEY and not has_key():
+        raise click.ClickException(SHORT_KEY)
     if not key_fits():
         raise click.ClickException(WRONG_KEY)
