@@ -38,8 +38,10 @@ def entry_words(entry: Entry) -> str:
     mode = entry.get("arg_match_mode", "ignore")
     name = "any tool" if entry["name"] == ANY_TOOL else entry["name"]
     words = [signature(name, None if mode == "ignore" else entry.get("arguments"))]
-    if mode == "exact":
-        words.append("with no other arguments" if entry.get("arguments") else "with no arguments")
+    if mode == "exact" and not entry.get("arguments"):
+        words.append("with no arguments")
+    elif mode == "partial" and entry.get("arguments"):
+        words[0] = f"{words[0].removesuffix(')')}, …)"
     elif mode == "ignore" and entry.get("arguments"):
         words.append("with any arguments")
     if "outcome" in entry:
