@@ -50,10 +50,10 @@ def test_newcomer_goes_from_a_key_to_an_expanded_tool_call(new_page, database_se
             page.get_by_role("row", name="Two orders").filter(has_text="2 calls").get_by_role("link").first.click()
 
         expect(page.locator("#turn-1")).to_contain_text("No tool calls")
-        page.locator("#turn-2").get_by_text("2 tool calls").click()
+        page.locator("#turn-2").get_by_text("2 tool calls", exact=True).click()
         call = page.locator("#turn-2 .call", has_text="ORD-1001")
         call.locator("summary").first.click()
         expect(call.locator(".call-values")).to_contain_text("shipped")
         page.locator("#turn-2").get_by_role("link", name="Span tree").click()
-        expect(page.get_by_text("execute_tool check_order_status").first).to_be_visible()
+        expect(page.get_by_role("treeitem", name="check_order_status")).to_have_count(2)
     assert "Traceback" not in installation.log.read_text()

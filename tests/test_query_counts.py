@@ -13,6 +13,7 @@ PINNED = {
     "/scenarios/": 7,
     "/runs/{run}/": 26,
     "/runs/{run}/?q=line&verdict=fail": 28,
+    "/runs/{run}/compare/?baseline={baseline}": 14,
     "/runs/{run}/tools/": 8,
     "/runs/{run}/review/": 17,
     "/runs/{run}/evaluations/": 13,
@@ -22,6 +23,10 @@ PINNED = {
     "/projects/{project}/": 11,
     "/projects/{project}/?q=lookup&tool=lookup": 11,
     "/projects/{project}/tools/": 8,
+    "/api/v1/runs/": 5,
+    "/api/v1/runs/{run}/": 14,
+    "/api/v1/runs/{run}/conversations/": 7,
+    "/api/v1/conversations/{conversation}/": 9,
 }
 
 
@@ -29,13 +34,14 @@ def costs(api, web, worker, size):
     lines = [f"Line {number}" for number in range(size)]
     scenarios = [{"name": f"{size}-{n}", "script": lines, "assertions": ASSERTIONS} for n in range(size)]
     run = play(api, worker, *scenarios, calls=dict.fromkeys(lines, ["lookup"] * size), repetitions=2)
+    baseline = play(api, worker, *scenarios)
     conversation = transcripts(api, run)[0]["id"]
     api.post("/api/v1/annotations/", {"conversation": conversation, "verdict": "wrong"})
     project = api.get("/api/v1/projects/").json()["results"][0]["id"]
-    counts = {}
+    ids, counts = {"run": run, "baseline": baseline, "conversation": conversation, "project": project}, {}
     for page in PINNED:
         with CaptureQueriesContext(connection) as queries:
-            assert web.get(page.format(run=run, conversation=conversation, project=project)).status_code == 200
+            assert web.get(page.format(**ids)).status_code == 200
         assert not any('"blob"' in query["sql"] for query in queries), page
         counts[page] = len(queries)
     return counts

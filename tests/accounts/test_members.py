@@ -3,7 +3,8 @@ import re
 import pytest
 from django.test import Client
 
-from tests.support.inprocess import PASSWORD, new_member, signed_in
+from tests.support import PASSWORD
+from tests.support.inprocess import new_member, signed_in
 from tracing_ui.accounts.links import setup_link
 from tracing_ui.accounts.models import Membership, Role
 

@@ -1,6 +1,7 @@
 from django.test import Client
 
-from tests.support.inprocess import PASSWORD, signed_in
+from tests.support import PASSWORD
+from tests.support.inprocess import signed_in
 from tracing_ui.accounts.throttling import TRIES_FROM_ONE_ADDRESS, TRIES_ON_ONE_ACCOUNT, WINDOW_MINUTES
 
 

@@ -1,8 +1,6 @@
 """A run's figures, in the API and on its page."""
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from simulations.reports.wording import percent
 from simulations.runs.models import Conversation
@@ -100,19 +98,3 @@ def test_the_chart_has_a_point_for_each_whole_run(api, web, worker):
 
 def test_rounding_hides_no_failure():
     assert [percent(share) for share in (None, 0, 0.001, 0.5, 0.999, 1)] == ["", "0%", "<1%", "50%", ">99%", "100%"]
-
-
-def test_queries_do_not_grow_with_the_runs(api, web, worker):
-    before = dict.fromkeys("ABCD", "pp")
-    *_, run = play_runs(api, worker, before, before, {"A": "pf", "B": "ff", "C": "p?", "D": "fp"})
-    pages = {"/": 1, "/simulations/": 1, f"/runs/{run}/": 1, f"/runs/{run}/compare/": 1}
-    routes = {"runs/": 1, f"runs/{run}/": 1, f"runs/{run}/conversations/": 1, f"runs/{run}/comparison/": 1}
-
-    def count(client, path):
-        with CaptureQueriesContext(connection) as queries:
-            assert client.get(path).status_code == 200
-        return len(queries)
-
-    get(api, "runs")
-    assert {path: count(web, path) for path in pages} == pages
-    assert {path: count(api, f"/api/v1/{path}") for path in routes} == routes

@@ -1,1 +1,3 @@
 """Fixtures that start real parts, and builders of test data."""
+
+PASSWORD = "a long password"

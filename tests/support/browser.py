@@ -1,6 +1,7 @@
 """The system's Chromium, driven by Playwright."""
 
 import os
+import re
 import shutil
 import uuid
 from contextlib import ExitStack
@@ -9,7 +10,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.inprocess import PASSWORD
+from tests.support import PASSWORD
+from tests.support.processes import eventually
 
 PATIENCE_MS = 45_000
 NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -31,6 +33,13 @@ def join(page, link, name, organization=None):
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Create account").click()
     expect(page.get_by_role("heading", name="Home", level=1)).to_be_visible()
+
+
+def enter_demo(page, installation):
+    """Follow the link that `callsheet demo` printed, and wait until its two runs are graded."""
+    page.goto(eventually(lambda: re.search(r"http://\S+/enter/\S+", installation.log.read_text()))[0])
+    expect(page.get_by_text("Pass rate by run")).to_be_visible(timeout=PATIENCE_MS)
+    expect(page.get_by_role("button", name="Run failed again")).to_be_visible(timeout=PATIENCE_MS)
 
 
 def serious_faults(page):

@@ -12,14 +12,13 @@ from django.test import Client
 from django.utils.timezone import now
 from rest_framework.test import APIClient
 
+from tests.support import PASSWORD
 from tests.support.processes import ON_POSTGRESQL
 from tracing_ui.accounts.keys import issue_key
 from tracing_ui.accounts.models import Membership, Organization, Role, User
 from tracing_ui.background.queues import sweeping
 from tracing_ui.config.celery import app
 from tracing_ui.web.rates import limiter
-
-PASSWORD = "a long password"
 
 
 @pytest.fixture(scope="session")

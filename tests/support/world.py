@@ -9,6 +9,8 @@ from tests.servers import Raw, completion, scripted_agent, scripted_model
 from tests.support.processes import eventually
 from tests.support.spans import request_of, sent_context, span, turn_spans
 
+CLIENT_PLAYED = "Played by a client"
+
 
 def in_process(key):
     """An httpx client whose requests go to Django's test client."""
@@ -66,6 +68,7 @@ class World:
             self._await(f"evaluations/{evaluation['id']}/", "finished")
         self._review()
         self._import()
+        self._start_as_future_agi()
 
     def call(self, method, path, body=None, **options):
         reply = self.http.request(method, f"/api/v1/{path}", json=body, **options)
@@ -90,9 +93,9 @@ class World:
             {"type": "tool_calls", "expected": [{"name": text, "arguments": {text: 1}, "arg_match_mode": "exact"}]},
             {"type": "text_match", "op": "contains", "value": text},
         ]
-        body = {"name": text, "script": [text, "Fail"], "tags": [text], "goal": text, "assertions": assertions}
-        scenario = self.call("POST", "scenarios/", body)["id"]
-        body = {"name": text, "agent": agent, "scenarios": [scenario], "trace_wait_seconds": 1}
+        body = {"name": text, "script": [text, "Fail"], "tags": [text[-50:]], "goal": text, "assertions": assertions}
+        self.scenario = self.call("POST", "scenarios/", body)["id"]
+        body = {"name": text, "agent": agent, "scenarios": [self.scenario], "trace_wait_seconds": 1}
         simulation = self.call("POST", "simulations/", body)
         self.run = self.call("POST", f"simulations/{simulation['id']}/runs/", {"label": text})["id"]
         self.call("POST", f"agents/{agent}/tracing-check/", {"message": text})
@@ -125,3 +128,11 @@ class World:
         ]
         run = self.call("POST", "imports/", files={"file": (f"{text}.json", json.dumps(messages))})["run"]
         self._await(f"runs/{run}/", "finished")
+
+    def _start_as_future_agi(self):
+        agent = self.call("POST", "agents/", {"name": f"{self.text} 2", "kind": "future_agi"})["id"]
+        body = {"name": CLIENT_PLAYED, "agent": agent, "scenarios": [self.scenario]}
+        simulation = self.call("POST", "simulations/", body)["id"]
+        run = self.http.post(f"/simulate/run-tests/{simulation}/chat-execute/").json()["result"]["execution_id"]
+        batch = self.http.post(f"/simulate/test-executions/{run}/chat/call-executions/batch/").json()["result"]
+        self.client_played = [simulation, run, *batch["call_execution_ids"]]

@@ -114,4 +114,4 @@ def test_a_cycle_of_parents_is_shown_and_leaves_the_turn_partial(api, turn, web)
     top["parentSpanId"] = tool["spanId"]
     export(api, [top, tool, model])
     assert turn.closed()[::2] == ("partial", ["refund"])
-    assert "execute_tool refund" in web.get(f"/traces/{turn.trace_id}/").text
+    assert "Parent cycle" in web.get(f"/traces/{turn.trace_id}/").text

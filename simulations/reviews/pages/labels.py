@@ -5,7 +5,7 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from simulations.reviews.labels import BUILT_IN
 from simulations.reviews.models import Label
@@ -25,6 +25,7 @@ def _render(request: MemberRequest, form: LabelForm) -> HttpResponse:
     return render(request, "reviews/labels.html", {"form": form, "labels": labels, "built_in": BUILT_IN})
 
 
+@require_safe
 def label_list(request: MemberRequest) -> HttpResponse:
     return _render(request, LabelForm())
 

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from tracing_ui.accounts.access import MemberRequest, get_owned, owner_required
 from tracing_ui.accounts.forms import RoleForm
@@ -24,6 +24,7 @@ def _render(request: MemberRequest, form: RoleForm, link: str = "", reset_for: U
     return render(request, "accounts/members.html", {**context, "form": form, "link": link, "reset_for": reset_for})
 
 
+@require_safe
 def member_list(request: MemberRequest) -> HttpResponse:
     return _render(request, RoleForm())
 
