@@ -27,7 +27,7 @@ def tour(page: Page) -> None:
     page.goto(run)
     page.get_by_role("link", name="Gift card balance").first.click()
     page.locator("#turn-1").get_by_text("1 tool call", exact=True).click()
-    save(page, "transcript", 880)
+    save(page, "transcript", 1040)
 
     page.goto(run)
     page.get_by_role("link", name="Track two orders").first.click()
@@ -40,7 +40,7 @@ def tour(page: Page) -> None:
     page.get_by_role("link", name="Configuration").click()
     page.locator("#tracing [name=message]").fill("Where is ORD-1001?")
     page.get_by_role("button", name="Check tracing").click()
-    page.locator(".check > li:last-child[data-state=passed]").wait_for()
+    page.locator(".check > li:last-child[data-state=pass]").wait_for()
     save(page, "tracing-check", 760)
 
 
