@@ -22,9 +22,13 @@ def terms_of(query: str) -> list[str]:
     return list(dict.fromkeys(filter(None, found)))
 
 
+def _in_either_case(character: str) -> str:
+    return f"(?:{'|'.join(map(re.escape, sorted({character, character.lower(), character.upper()})))})"
+
+
 def _in_any(term: str, *fields: str) -> Q:
-    # SQLite's LIKE ignores case in ASCII alone.
-    lookup, value = ("icontains", term) if term.isascii() else ("iregex", re.escape(term))
+    # LIKE ignores case in ASCII alone on SQLite, and on a PostgreSQL whose locale is C.
+    lookup, value = ("icontains", term) if term.isascii() else ("regex", "".join(map(_in_either_case, term)))
     return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
 
 

@@ -92,7 +92,12 @@ export async function save(target, changes = {}, { close = false } = {}) {
     refresh();
     return true;
   } catch (error) {
-    if (current(key)) showFailure(openEditor(current(key)).querySelector("[role=alert]"), error, "What you entered is kept here.");
+    if (current(key)) {
+      // The focus stays where it is, or the reviewer's next shortcut would be typed into the comment.
+      const form = openEditor(current(key), { focus: false });
+      showFailure(form.querySelector("[role=alert]"), error, "What you entered is kept here.");
+      form.scrollIntoView({ block: "nearest" });
+    }
     return false;
   } finally {
     sending.delete(values);

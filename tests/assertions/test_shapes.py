@@ -27,7 +27,7 @@ def test_loose_spellings_are_normalised_once():
 
 def test_each_type_reads_as_a_sentence():
     assert list(map(describe, WRITTEN)) == [
-        'Calls check(id="A"), then refund (succeeding); other calls are allowed.',
+        'Calls check(id="A", …), then refund (succeeding); other calls are allowed.',
         "Never calls any tool before turn 3.",
         'No reply contains "sorry".',
         "At most 1 tool call in each turn. No call takes more than 1,500 ms.",

@@ -125,7 +125,7 @@ def test_typing_outlives_an_update_a_failed_save_a_sign_out_and_a_reload(site, r
 
     cookies = page.context.cookies()
     page.context.clear_cookies(name="callsheet_sign_in")
-    press(page, "Control+Enter")
+    box.press("Control+Enter")
     expect(alert).to_contain_text("You are signed out")
     page.context.add_cookies(cookies)
 
