@@ -69,7 +69,7 @@ OUTBOUND_ALLOW_LIST = tuple(env.list("OUTBOUND_ALLOW_LIST", default=[]))
 
 INGEST_REQUESTS_PER_MINUTE = env.int("INGEST_REQUESTS_PER_MINUTE", 600)
 INGEST_BYTES_PER_MINUTE = int(env.float("INGEST_MIB_PER_MINUTE", 64) * MIB)
-INGEST_CONCURRENCY = env.int("INGEST_CONCURRENCY", 4)
+INGEST_CONCURRENCY = env.int("INGEST_CONCURRENCY", 2)
 REQUEST_COMPRESSED_BYTES = int(env.float("REQUEST_COMPRESSED_MIB", 4) * MIB)
 REQUEST_PROTOBUF_BYTES = int(env.float("REQUEST_PROTOBUF_MIB", 16) * MIB)
 REQUEST_JSON_BYTES = int(env.float("REQUEST_JSON_MIB", 4) * MIB)
@@ -107,7 +107,7 @@ else:
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                "init_command": "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             },
         }
     }

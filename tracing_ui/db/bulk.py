@@ -1,17 +1,49 @@
-"""Writes of many rows for the ingest path, where building a model instance a row costs more than the write."""
+"""Writes of many rows, where Django would spend more on building the statement than the database on running it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import chain, islice
 from typing import Any
 
-from django.db import connection, connections, models
+from django.db import connections, models
+
+# The driver takes the values of these fields as they are.
+PLAIN = (models.IntegerField, models.BooleanField, models.FloatField, models.CharField)
+ROWS_A_STATEMENT = 300
 
 
-def insert_rows(model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Values go to the driver as they are: integers, text, bytes, booleans and None."""
-    quote = connection.ops.quote_name
-    names, slots = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
-    with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({slots})", list(rows))
+def insert_rows(
+    model: type[models.Model], columns: Sequence[str], rows: Iterable[Sequence[Any]], *, skip_conflicts: bool = False
+) -> None:
+    """Values go to the driver as they are. A statement takes many rows, since each one gives up the interpreter."""
+    database, rows = connections["default"], iter(rows)
+    quote = database.ops.quote_name
+    head = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    slots, tail = f"({','.join(['%s'] * len(columns))})", " ON CONFLICT DO NOTHING" * skip_conflicts
+    with database.cursor() as cursor:
+        while batch := list(islice(rows, ROWS_A_STATEMENT)):
+            cursor.execute(head + ",".join([slots] * len(batch)) + tail, list(chain.from_iterable(batch)))
+
+
+def _rows(fields: Sequence[Any], instances: Sequence[models.Model]) -> list[tuple[Any, ...]]:
+    database = connections["default"]
+
+    def column(field: Any) -> list[Any]:
+        values = [getattr(instance, field.attname) for instance in instances]
+        if isinstance(field.target_field if field.is_relation else field, PLAIN):
+            return values
+        prepare = field.get_db_prep_save
+        prepare = cache(prepare) if field.is_relation or isinstance(field, models.DateTimeField) else prepare
+        return [prepare(value, database) for value in values]
+
+    return list(zip(*map(column, fields), strict=True))
+
+
+def create_rows(model: type[models.Model], instances: Sequence[models.Model], *, skip_conflicts: bool = False) -> None:
+    """Like `bulk_create`, but no key is read back."""
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    columns = [str(field.column) for field in fields]
+    insert_rows(model, columns, _rows(fields, instances), skip_conflicts=skip_conflicts)
 
 
 def update_rows(model: type[models.Model], names: Sequence[str], instances: Iterable[models.Model]) -> None:
@@ -21,6 +53,6 @@ def update_rows(model: type[models.Model], names: Sequence[str], instances: Iter
     by_name = {field.name: field for field in model._meta.concrete_fields}
     fields = [*(by_name[name] for name in names), model._meta.pk]
     *changes, match = (f"{quote(str(field.column))} = %s" for field in fields)
-    rows = [[field.get_db_prep_save(getattr(row, field.attname), database) for field in fields] for row in instances]
     with database.cursor() as cursor:
-        cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {', '.join(changes)} WHERE {match}", rows)
+        statement = f"UPDATE {quote(model._meta.db_table)} SET {', '.join(changes)} WHERE {match}"
+        cursor.executemany(statement, _rows(fields, list(instances)))

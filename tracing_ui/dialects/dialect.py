@@ -58,8 +58,8 @@ class Dialect:
     # Whether a turn's spans of this dialect refer to a step that is not among them.
     misses_a_step: Callable[[Sequence[Span]], bool] = lambda spans: False
 
-    def applies_to(self, span: Span) -> bool:
-        return span.scope.startswith(self.scopes) or not span.attributes.keys().isdisjoint(self.marks)
+    def applies_to(self, scope: str, marks: frozenset[str]) -> bool:
+        return scope.startswith(self.scopes) or not marks.isdisjoint(self.marks)
 
 
 def kind_from(key: str, kinds: Mapping[str, Kind], otherwise: Kind | None = None) -> Callable[[Span], Kind | None]:

@@ -23,6 +23,8 @@ ROLES = {
 # Where a request, a response or a serialized object keeps its messages.
 HOLDERS = ("messages", "contents", "choices", "candidates", "generations", "message", "kwargs", "data")
 LAST_HOLDERS = ("output", "input", "content")
+LISTS_OF_REQUESTS = {"tool_calls", "toolCalls", "additional_kwargs", "function_call", "function_call_name"}
+CALL_TYPES = REQUEST_TYPES | RESULT_TYPES
 SCHEMA_KEYS = ("parameters", "parameters_json_schema", "parametersJsonSchema", "input_schema", "inputSchema")
 
 
@@ -45,7 +47,7 @@ def _items(value: Any, default_role: str | None) -> Iterator[tuple[dict[str, Any
             stack.extend((member, role) for member in reversed(item))
         elif isinstance(item, dict):
             named = _role(item)
-            if as_label(item.get("type")) in REQUEST_TYPES | RESULT_TYPES:
+            if as_label(item.get("type")) in CALL_TYPES:
                 yield {"content": [item]}, "assistant"
             elif "role" in item and named:
                 yield item, named
@@ -89,6 +91,8 @@ def _read_message(item: dict[str, Any], role: str) -> list[Message]:
 
 
 def _listed_requests(item: dict[str, Any]) -> tuple[Request, ...]:
+    if item.keys().isdisjoint(LISTS_OF_REQUESTS):
+        return ()
     listed = as_list(pick(item, "tool_calls", "toolCalls")) or as_list(dig(item, "additional_kwargs", "tool_calls"))
     if not listed:
         flat = {"name": item.get("function_call_name"), "arguments": item.get("function_call_arguments_json")}

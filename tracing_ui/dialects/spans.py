@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from tracing_ui.dialects.calls import Message, ModelCall, Role
-from tracing_ui.dialects.dialect import Dialect, Kind
+from tracing_ui.dialects.dialect import Dialect, Kind, Places
 from tracing_ui.dialects.instrumentations import CONVENTIONS, DIALECTS
 from tracing_ui.dialects.messages import read_messages, read_offered_tools
 from tracing_ui.dialects.values import as_count, as_label, as_list, as_object, parse_value, recorded
 from tracing_ui.otlp.spans import Span
 
 T = TypeVar("T")
+MARKS = frozenset(mark for dialect in DIALECTS for mark in dialect.marks)
 ROLES: dict[Kind, Role] = {"tool": "tool", "model": "model", "agent": "agent", "http": "http"}
 
 
@@ -22,6 +24,7 @@ class Node:
     span: Span
     dialects: tuple[Dialect, ...]
     kind: Kind
+    places: Callable[[str], Places]
 
     @property
     def role(self) -> Role:
@@ -33,14 +36,16 @@ class Node:
 
     def values(self, field: str) -> Iterator[Any]:
         """What the span holds in each place that its dialects name for a field of `Dialect`."""
-        for dialect in (*self.dialects, *(each for each in CONVENTIONS if not each.applies_to(self.span))):
-            for place in getattr(dialect, field):
-                value = self.span.attributes.get(place) if isinstance(place, str) else place(self.span)
-                if recorded(value) is not None:
-                    yield value
+        for place in self.places(field):
+            value = self.span.attributes.get(place) if isinstance(place, str) else place(self.span)
+            if value is not None and recorded(value) is not None:
+                yield value
 
     def read(self, field: str, shape: Callable[[Any], T | None]) -> T | None:
-        return next((value for value in map(shape, self.values(field)) if value is not None), None)
+        for value in self.values(field):
+            if (shaped := shape(value)) is not None:
+                return shaped
+        return None
 
     def unwrap_result(self, value: Any) -> Any:
         for dialect in self.dialects:
@@ -48,10 +53,19 @@ class Node:
         return value
 
 
+@lru_cache(maxsize=1024)
+def _dialects_for(scope: str, marks: frozenset[str]) -> tuple[tuple[Dialect, ...], Callable[[str], Places]]:
+    dialects = tuple(dialect for dialect in DIALECTS if dialect.applies_to(scope, marks))
+    asked = dict.fromkeys((*dialects, *CONVENTIONS))
+    return dialects, cache(lambda field: tuple(place for dialect in asked for place in getattr(dialect, field)))
+
+
 def recognise(span: Span) -> Node:
-    dialects = tuple(dialect for dialect in DIALECTS if dialect.applies_to(span))
-    kinds = (dialect.kind(span) for dialect in dialects)
-    return Node(span, dialects, next(filter(None, kinds), "step"))
+    dialects, places = _dialects_for(span.scope, MARKS.intersection(span.attributes))
+    for dialect in dialects:
+        if kind := dialect.kind(span):
+            return Node(span, dialects, kind, places)
+    return Node(span, dialects, "step", places)
 
 
 def role_of(span: Span) -> Role:
@@ -94,7 +108,7 @@ def _messages(node: Node, field: str, role: str | None) -> tuple[Message, ...] |
     if node.span.dropped_attributes:
         best = max(readings, key=_substance, default=())
         return best if _substance(best) else None
-    return next(filter(_substance, readings), None)
+    return next((messages for messages in readings if _substance(messages[:1]) or _substance(messages)), None)
 
 
 def _substance(messages: tuple[Message, ...]) -> int:

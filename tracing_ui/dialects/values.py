@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
 MAX_DEPTH = 100
 # What instrumentations write in place of a value that they did not record.
 PLACEHOLDERS = ("__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>")
@@ -19,6 +21,8 @@ def _finite(text: str) -> float | str:
 
 
 _decode = json.JSONDecoder(parse_float=_finite, parse_constant=str).decode
+_encode_sorted = json.JSONEncoder(sort_keys=True).encode
+_decode_strictly = msgspec.json.Decoder().decode
 
 
 def parse_value(text: Any) -> Any:
@@ -26,21 +30,30 @@ def parse_value(text: Any) -> Any:
     if not isinstance(text, str):
         return text
     try:
-        text.encode()
-    except UnicodeEncodeError:
+        value = _decode_strictly(text)
+    except (ValueError, RecursionError):
+        return _parse_leniently(text)
+    return text if _too_deep(text, value) else value
+
+
+def _parse_leniently(text: str) -> Any:
+    """Python's own writer puts NaN, Infinity and lone surrogates into JSON."""
+    if not text.isascii():
         text = _SURROGATE.sub("\ufffd", text)
     try:
         value = _decode(text)
     except (ValueError, RecursionError):
         return text
-    if text.count("[") + text.count("{") > MAX_DEPTH and _too_deep(value):
+    if _too_deep(text, value):
         return text
     if _SURROGATE_ESCAPE.search(text):
         return _decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
     return value
 
 
-def _too_deep(value: Any) -> bool:
+def _too_deep(text: str, value: Any) -> bool:
+    if len(text) <= MAX_DEPTH or text.count("[") + text.count("{") <= MAX_DEPTH:
+        return False
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
         members = (member for held in level for member in (held.values() if isinstance(held, dict) else held))
@@ -55,7 +68,8 @@ def recorded(value: Any) -> Any:
 
 
 def as_object(value: Any) -> dict[str, Any]:
-    value = parse_value(value)
+    if isinstance(value, str):
+        value = parse_value(value)
     return value if isinstance(value, dict) else {}
 
 
@@ -80,7 +94,7 @@ def as_text(value: Any) -> str:
 
 def fingerprint(value: Any) -> str:
     """Equal for values that differ only in the order of their keys."""
-    return json.dumps(value, sort_keys=True)
+    return _encode_sorted(value)
 
 
 def pick(holder: Mapping[str, Any], *keys: str) -> Any:

@@ -87,7 +87,7 @@ class _Splitter:
         self.compress = zstandard.ZstdCompressor(level=1).compress
 
     def links(self, raw: bytes, holder: Any) -> dict[str, str]:
-        if not any(key in raw for key in self.link_keys):
+        if not any(map(raw.__contains__, self.link_keys)):
             return {}
         pairs = (pair for pair in holder.attributes if pair.key in self.link_keys)
         return {pair.key.decode(): wire.text(pair.value.string_value) for pair in pairs}

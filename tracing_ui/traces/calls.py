@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from tracing_ui.db.bulk import update_rows
+from tracing_ui.db.bulk import create_rows, update_rows
 from tracing_ui.db.fields import storable, to_json
 from tracing_ui.dialects.calls import Call
 from tracing_ui.traces.models import ToolCall
@@ -119,6 +119,6 @@ class CallWriter:
 
     def write(self) -> bool:
         """Call inside a write transaction. Says whether anything changed."""
-        ToolCall.objects.bulk_create(self.created)
+        create_rows(ToolCall, self.created)
         update_rows(ToolCall, STORED, self.changed)
         return bool(self.created or self.changed)

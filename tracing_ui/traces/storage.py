@@ -9,7 +9,7 @@ from django.conf import settings
 from django.utils.timezone import now
 
 from tracing_ui.accounts.models import Organization
-from tracing_ui.db.bulk import insert_rows, update_rows
+from tracing_ui.db.bulk import create_rows, insert_rows, update_rows
 from tracing_ui.otlp.requests import WireSpan
 from tracing_ui.otlp.spans import Span as PlainSpan
 from tracing_ui.otlp.stored import read_span
@@ -54,13 +54,13 @@ def _projects(organization: Organization, names: set[str]) -> dict[str, Project]
 
 
 def _lock_traces(organization: Organization, traces: Traces, projects: Mapping[str, Project]) -> list[Trace]:
-    arrival = now()
+    common = {"organization_id": organization.pk, "received_at": now()}
     blanks = [
-        Trace(organization=organization, otlp_id=otlp_id, project=projects[spans[0].project], received_at=arrival)
+        Trace(otlp_id=otlp_id, project_id=projects[spans[0].project].pk, **common)
         for otlp_id, spans in sorted(traces.items())
     ]
-    Trace.objects.bulk_create(blanks, ignore_conflicts=True)
-    rows = Trace.objects.filter(organization=organization, otlp_id__in=list(traces)).defer("roles")
+    create_rows(Trace, blanks, skip_conflicts=True)
+    rows = Trace.objects.filter(organization=organization, otlp_id__in=list(traces)).only("otlp_id", *TRACE_FIELDS)
     return list(rows.select_for_update(no_key=True).order_by("otlp_id"))
 
 
@@ -82,12 +82,11 @@ def _extend(trace: Trace, spans: Sequence[WireSpan], projects: Mapping[str, Proj
     first = min(spans, key=lambda span: (not span.start_ns, span.start_ns, -span.end_ns))
     # A start of 0 is no start.
     if not trace.span_count or not trace.start_ns or 0 < first.start_ns <= trace.start_ns:
-        trace.start_ns, trace.name, trace.project = first.start_ns, first.name, projects[first.project]
+        trace.start_ns, trace.name, trace.project_id = first.start_ns, first.name, projects[first.project].pk
     trace.end_ns = max(trace.end_ns, *(span.end_ns for span in spans))
     trace.span_count += len(spans)
     trace.byte_count += sum(span.size for span in spans)
     trace.failed = trace.failed or any(span.failed for span in spans)
-    trace.received_at = now()
 
 
 def store_spans(organization: Organization, traces: Traces, links: Mapping[str, UUID], *, keep_all: bool) -> Stored:
@@ -101,7 +100,7 @@ def store_spans(organization: Organization, traces: Traces, links: Mapping[str, 
     locked = Capture.objects.filter(pk__in=set(capture_ids.values()) - {None}).only(*CAPTURE_FIELDS, "spans_deleted")
     captures = {capture.pk: capture for capture in locked.select_for_update(no_key=True).order_by("pk")}
 
-    stored, new_rows = Stored(), []
+    stored, new_rows, arrival = Stored(), [], now()
     for trace in rows:
         sent = traces[trace.otlp_id]
         fresh = admitted = [span for span in sent if (trace.pk, span.span_id) not in repeated]
@@ -118,6 +117,7 @@ def store_spans(organization: Organization, traces: Traces, links: Mapping[str, 
         trace.kept = trace.kept or keep_all or bool(capture) or any(projects[span.project].keep_all for span in sent)
         if admitted:
             _extend(trace, admitted, projects)
+            trace.received_at = arrival
             new_rows += [
                 (trace.pk, s.span_id, s.parent_id, s.name, s.start_ns, s.end_ns, s.failed, s.blob) for s in admitted
             ]
