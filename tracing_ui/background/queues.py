@@ -5,8 +5,6 @@ from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
-from kombu.exceptions import OperationalError
-from redis import RedisError
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +20,7 @@ sweeping = Signal()
 def send(task: Any, *arguments: object, **options: float | None) -> None:
     try:
         task.apply_async(arguments, **options)
-    except (OperationalError, RedisError, OSError) as error:
+    except Exception as error:  # Each transport has errors of its own.
         logger.warning("The broker did not take %s, so a later sweep will: %s", task.name, error)
 
 

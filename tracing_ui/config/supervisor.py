@@ -65,8 +65,6 @@ class Supervisor:
         # Loaded and frozen before the fork, so that the children share this memory.
         import_module(settings.ROOT_URLCONF)
         gc.freeze()
-        # Reading spans makes many objects and hardly a cycle, so collecting after every 700 is mostly waste.
-        gc.set_threshold(20_000)
         for name in self.jobs:
             self._start(name)
         return self

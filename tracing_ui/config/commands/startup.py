@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import gc
 import os
 import socket
 from collections.abc import Iterator
@@ -38,6 +39,8 @@ def load_django() -> None:
     import django
 
     check_addresses()
+    # Importing, and later reading spans, makes many objects and hardly a cycle. The default collects every 700.
+    gc.set_threshold(50_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracing_ui.config.settings")
     try:
         django.setup()
