@@ -10,7 +10,7 @@ from tracing_ui.background.models import Spell
 from tracing_ui.background.pulse import pulsing
 from tracing_ui.db.transactions import write_transaction
 
-PULSE_SECONDS = 2
+PULSE_SECONDS = 1
 MEMORY = timedelta(days=30)
 
 

@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from collections import defaultdict, deque
+from functools import cached_property
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -11,6 +13,11 @@ from kombu.utils.json import dumps, loads
 
 
 class Channel(filesystem.Channel):
+    @cached_property
+    def _listed(self) -> dict[str, deque[Path]]:
+        """Listing the folder anew for each message would make a backlog take quadratic time."""
+        return defaultdict(deque)
+
     def _put(self, queue: str, message: Any, **_: Any) -> None:  # type: ignore[override]
         """kombu creates the file before filling it, and a worker that reads it empty dies."""
         draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}.draft")
@@ -19,7 +26,11 @@ class Channel(filesystem.Channel):
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         """kombu reads by way of the system's temporary folder, and dies of a file that a power cut left empty."""
-        for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+        listed = self._listed[queue]
+        if not listed:
+            listed.extend(sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")))
+        while listed:
+            path = listed.popleft()
             try:
                 text = path.read_text()
                 path.unlink()
@@ -37,3 +48,7 @@ class Channel(filesystem.Channel):
 
 class Transport(filesystem.Transport):
     Channel = Channel
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> Any:
+        """A worker that is told to stop sits out up to two of these waits."""
+        return super().drain_events(connection, timeout and min(timeout, 0.25))

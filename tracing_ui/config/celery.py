@@ -6,6 +6,7 @@ from typing import Any
 
 from celery import Celery, signals
 from django.conf import settings
+from django.db import connection
 
 from tracing_ui.background.queues import SETTLE
 
@@ -32,15 +33,22 @@ def broker_settings() -> dict[str, Any]:
     }
 
 
+def database_settings() -> dict[str, int]:
+    """Celery closes the connection after each task. That suits a pool, but SQLite reads its schema on every opening."""
+    return {"CELERY_DB_REUSE_MAX": 10_000} if connection.vendor == "sqlite" else {}
+
+
 app = Celery("callsheet")
 app.set_default()
 app.add_defaults(broker_settings)
+app.add_defaults(database_settings)
 app.conf.update(
     task_default_queue=SETTLE,
     task_ignore_result=True,
     task_publish_retry=False,
     broker_connection_max_retries=None,
     worker_enable_remote_control=False,
+    worker_timer_precision=0.2,
     # This bears only on tasks that are acknowledged late, as none of ours is. Unset, Celery warns on losing Redis.
     worker_cancel_long_running_tasks_on_connection_loss=True,
 )

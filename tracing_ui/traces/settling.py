@@ -25,6 +25,8 @@ from tracing_ui.traces.storage import load_spans
 # transaction, so what a receiver writes can never be lost; slow work belongs in a task that the receiver enqueues.
 group_settled = Signal()
 
+# How soon to look again for a web process's word that it was receiving to the window's end.
+WITNESS_PAUSE = timedelta(seconds=0.3)
 DERIVED_FIELDS = ("derived_revision", "signs", "rounds", "framework", "call_count", "lost_span_ids")
 
 
@@ -119,7 +121,7 @@ def _close_if_due(capture: Capture, group: Sequence[Capture]) -> datetime | None
     if capture.traced and capture.reported is None and "downtime" not in capture.marks:
         down = was_down(capture.created_at, due)
         if down is None and not whole:
-            return now() + timedelta(seconds=1)
+            return now() + WITNESS_PAUSE
         if down:
             # Exporters retry, so the window is given once more.
             capture.marks.append("downtime")
