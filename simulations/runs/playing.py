@@ -13,7 +13,7 @@ from simulations.agents.endpoints import endpoint_of
 from simulations.outbound.asking import model_for
 from simulations.runs.models import Conversation, Turn
 from simulations.runs.progress import RESEND_AFTER, play_soon
-from simulations.runs.speaking import Ending, history_of, known_ending, next_line
+from simulations.runs.speaking import Ending, calls_out, history_of, known_ending, next_line
 from simulations.runs.turns import Answer, begin_turn, end_conversation, finish_turn
 from tracing_ui.background.heartbeats import this_worker
 from tracing_ui.background.retries import outlast_outage
@@ -33,14 +33,10 @@ def _deadline(conversation: Conversation, more_seconds: float = 0) -> datetime:
     return now() + timedelta(seconds=seconds) + CLAIM_MARGIN
 
 
-def _claim(conversation_id: UUID | str, number: int) -> Conversation | None:
-    waiting = _awaiting(conversation_id, number).filter(claimed_by="")
-    if not (conversation := waiting.select_related("organization", "run__agent", "snapshot").first()):
-        return None
-    model = None if conversation.snapshot.spec["script"] else model_for(conversation.organization_id)
-    conversation.due_at = _deadline(conversation, model.timeout_seconds if model else 0)
+def _claim(row: QuerySet[Conversation], conversation: Conversation, more_seconds: float = 0) -> bool:
+    conversation.due_at = _deadline(conversation, more_seconds)
     with write_transaction():
-        return conversation if waiting.update(claimed_by=this_worker(), due_at=conversation.due_at) else None
+        return bool(row.update(claimed_by=this_worker(), due_at=conversation.due_at))
 
 
 def _ask(conversation: Conversation, turn: Turn) -> Answer:
@@ -79,16 +75,18 @@ def _record(conversation: Conversation, turn: Turn, answer: Answer) -> None:
 
 def play_turn(conversation_id: UUID | str, number: int) -> None:
     """Safe to run twice: the turn is recorded before its message is sent, and a recorded turn is never sent again."""
-    if not (conversation := _claim(conversation_id, number)):
+    row = _awaiting(conversation_id, number).filter(claimed_by="")
+    if not (conversation := row.select_related("organization", "run__agent", "snapshot").first()):
         return
+    if calls_out(conversation):
+        model = None if conversation.snapshot.spec["script"] else model_for(conversation.organization_id)
+        if not _claim(row, conversation, model.timeout_seconds if model else 0):
+            return
+        # While the line is written, the sweep may hand the turn on, or the run may be deleted.
+        row = _awaiting(conversation_id, number).filter(due_at=conversation.due_at)
     line = next_line(conversation)
     with write_transaction():
-        # While the line was written, the sweep may have handed the turn on, or the run may have been deleted.
-        if (
-            not _awaiting(conversation_id, number)
-            .filter(due_at=conversation.due_at)
-            .update(due_at=_deadline(conversation))
-        ):
+        if not _claim(row, conversation):
             return
         if isinstance(line, Ending):
             end_conversation(conversation, line.reason, line.error)

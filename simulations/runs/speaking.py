@@ -37,6 +37,12 @@ def known_ending(conversation: Conversation) -> Ending | None:
     return Ending(EndReason.CANCELLED) if cancelled else None
 
 
+def calls_out(conversation: Conversation) -> bool:
+    """Whether `next_line` may ask a model or the set-up URL."""
+    sets_up = not conversation.turn_count and conversation.run.settings["agent"]["setup_url"]
+    return bool(sets_up or not conversation.snapshot.spec["script"])
+
+
 def next_line(conversation: Conversation) -> str | Ending:
     """The text for `begin_turn`, or why the conversation ends. This calls out, so hold no transaction."""
     if ending := known_ending(conversation) or _set_up(conversation):
@@ -52,7 +58,7 @@ def next_line(conversation: Conversation) -> str | Ending:
             return Ending(EndReason.USER_DONE)
         _note_final_turn(conversation, conversation.turn_count + 1 if said.stops else None)
     # The run may have been cancelled meanwhile.
-    return known_ending(conversation) or line
+    return (calls_out(conversation) and known_ending(conversation)) or line
 
 
 def history_of(conversation: Conversation) -> tuple[PastTurn, ...]:

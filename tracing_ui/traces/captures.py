@@ -19,6 +19,7 @@ from tracing_ui.traces.models import Capture, CaptureStatus
 
 DEFAULT_WAIT_SECONDS = 60
 MAX_WAIT_SECONDS = 300
+WINDOW_FIELDS = ("replied_at", "closes_at", "reported", "status", "revision", "marks", "closed")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, in
         if interrupted and capture.traced:
             capture.marks.append("interrupted")
         capture.closed = not capture.traced and reported is None
-        capture.save()
+        capture.save(update_fields=WINDOW_FIELDS)
         if reported is not None or capture.finish_early:
             enqueue(tasks.settle_capture, str(capture.pk))
         if capture.traced:

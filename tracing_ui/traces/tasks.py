@@ -30,11 +30,13 @@ def discard_held() -> None:
 
 
 def sweep_traces(**_: Any) -> None:
-    overdue = Capture.objects.filter(closed=False, closes_at__lte=now())
-    stale = Capture.objects.filter(revision__gt=F("derived_revision"))
+    """What has only just become due is likely still in the queue, which a second task would only lengthen."""
+    a_while_ago = now() - timedelta(seconds=SWEEP_SECONDS)
+    overdue = Capture.objects.filter(closed=False, closes_at__lte=a_while_ago)
+    stale = Capture.objects.filter(revision__gt=F("derived_revision")).exclude(last_span_at__gt=a_while_ago)
     for capture_id in {pk for rows in (overdue, stale) for pk in rows.values_list("pk", flat=True)[:SWEEP_BATCH]}:
         enqueue(settle_capture, str(capture_id))
-    waiting = Trace.objects.filter(stale=True, received_at__lt=now() - timedelta(seconds=SWEEP_SECONDS))
+    waiting = Trace.objects.filter(stale=True, received_at__lt=a_while_ago)
     if trace_pks := list(waiting.order_by("-pk").values_list("pk", flat=True)[:SWEEP_BATCH]):
         enqueue(derive_traces, trace_pks)
     enqueue(discard_held)
