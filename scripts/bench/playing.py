@@ -14,7 +14,9 @@ from tests.servers import Raw, Received, completion, scripted_agent
 from tests.support.live import Site
 from tests.support.spans import request_of, sent_context, turn_spans
 
-CONCURRENCY, SCENARIOS, WAIT_SECONDS = 50, 20, 5
+CONCURRENCY, SCENARIOS = 50, 20
+# A short wait, and the default one.
+WAITS = (5, 60)
 SCRIPT = ["Where is my order ORD-1?", "Please refund it.", "Thank you."]
 CALLS = [("check_order_status", {"order_id": "ORD-1"}, {"status": "shipped"})]
 ASSERTIONS = [{"type": "tool_calls", "match_mode": "contains", "expected": [{"name": "check_order_status"}]}]
@@ -41,12 +43,12 @@ def _exporting_agent(site: Site, turn_seconds: float) -> Iterator[str]:
     stopping.set()
 
 
-def play(site: Site, conversations: int, turn_seconds: float) -> tuple[str, float]:
+def play(site: Site, conversations: int, turn_seconds: float, wait_seconds: int = WAITS[0]) -> tuple[str, float]:
     """A run's id, and the seconds from its start until it is graded."""
     scenarios = [{"name": f"Order {n}", "script": SCRIPT, "assertions": ASSERTIONS} for n in range(SCENARIOS)]
     settings = {"repetitions": conversations // SCENARIOS, "concurrency": CONCURRENCY}
     with _exporting_agent(site, turn_seconds) as url:
-        run = site.simulate(url, *scenarios, trace_wait_seconds=WAIT_SECONDS, **settings)
+        run = site.simulate(url, *scenarios, trace_wait_seconds=wait_seconds, **settings)
         began = time.monotonic()
         while site.api(f"runs/{run}/")["status"] != "finished":
             time.sleep(0.5)
@@ -55,9 +57,10 @@ def play(site: Site, conversations: int, turn_seconds: float) -> tuple[str, floa
 
 def many_conversations(folder: Path) -> None:
     conversations = 500
-    ideal = conversations / CONCURRENCY * len(SCRIPT) + WAIT_SECONDS
     with new_site(folder) as site:
-        run, seconds = play(site, conversations, 1)
-        listed = site.api(f"runs/{run}/conversations/?page_size={conversations}")["results"]
-    print(f"{conversations} conversations in {seconds:.1f} s: {seconds / ideal:.2f} times the ideal {ideal:.0f} s")
-    print("Capture:", dict(Counter(each["capture_status"] for each in listed)))
+        for wait in WAITS:
+            ideal = conversations / CONCURRENCY * len(SCRIPT) + wait
+            run, seconds = play(site, conversations, 1, wait)
+            listed = site.api(f"runs/{run}/conversations/?page_size={conversations}")["results"]
+            captures = dict(Counter(each["capture_status"] for each in listed))
+            print(f"Wait {wait} s: {seconds:.1f} s, {seconds / ideal:.2f} times the ideal {ideal:.0f} s. {captures}")
