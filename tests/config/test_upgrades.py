@@ -1,0 +1,44 @@
+"""What each release stored, as `scripts/keep_sample.py` saved it, opens whole in this one."""
+
+import json
+import zipfile
+
+import httpx
+import pytest
+
+from tests.config.commands import callsheet
+from tests.support.live import Installation
+from tests.support.processes import ON_POSTGRESQL, ROOT
+
+SAMPLES = sorted((ROOT / "tests/fixtures/upgrades").glob("*.zip"))
+
+
+def known_part(answer, then):
+    """Leaves out the fields that have been added since."""
+    if isinstance(answer, dict) and isinstance(then, dict):
+        return {name: known_part(value, then[name]) for name, value in answer.items() if name in then}
+    if isinstance(answer, list) and isinstance(then, list) and len(answer) == len(then):
+        return list(map(known_part, answer, then))
+    return answer
+
+
+def test_there_are_samples():
+    assert SAMPLES
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+def test_an_earlier_installation_answers_as_it_did(sample, database_settings, tmp_path):
+    """SQLite opens the database itself, and PostgreSQL takes in its backup."""
+    with zipfile.ZipFile(sample) as files:
+        files.extractall(tmp_path, ["callsheet.backup"] if ON_POSTGRESQL else None)
+        known = json.loads(files.read("known.json"))
+    installation = Installation(tmp_path, database_settings())
+    if ON_POSTGRESQL:
+        callsheet(installation.environment, "restore", tmp_path / "callsheet.backup").check_returncode()
+    headers = {"Authorization": f"Bearer {known['key']}"}
+    with installation.stack, httpx.Client(base_url=installation.url, headers=headers, trust_env=False) as http:
+        installation.start()
+        for path, then in known["answers"].items():
+            answer = json.loads(http.get(path).text.replace(installation.url, known["url"]))
+            assert known_part(answer, then) == then, path
+    assert any(then.get("turns") for then in known["answers"].values() if isinstance(then, dict))
