@@ -49,6 +49,6 @@ class Channel(filesystem.Channel):
 class Transport(filesystem.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> Any:
+    def drain_events(self, connection: Any, timeout: float | None = None) -> Any:  # type: ignore[override]
         """A worker that is told to stop sits out up to two of these waits."""
         return super().drain_events(connection, timeout and min(timeout, 0.25))
