@@ -17,6 +17,7 @@ from simulations.runs.speaking import Ending, calls_out, history_of, known_endin
 from simulations.runs.turns import Answer, begin_turn, end_conversation, finish_turn
 from tracing_ui.background.heartbeats import this_worker
 from tracing_ui.background.retries import outlast_outage
+from tracing_ui.db.bulk import save_fields
 from tracing_ui.db.transactions import release_connection, write_transaction
 from tracing_ui.traces.linking import trace_headers
 
@@ -69,7 +70,7 @@ def _record(conversation: Conversation, turn: Turn, answer: Answer) -> None:
             end_conversation(conversation, ending.reason)
         else:
             conversation.claimed_by, conversation.due_at = "", now() + RESEND_AFTER
-            conversation.save(update_fields=["claimed_by", "due_at", "state"])
+            save_fields(conversation, "claimed_by", "due_at", "state")
             play_soon(conversation.pk, turn.number + 1)
 
 

@@ -14,6 +14,7 @@ from django.utils.timezone import now
 from simulations.agents.models import Agent
 from simulations.runs.models import Conversation, Run
 from tracing_ui.background.queues import PLAY, enqueue
+from tracing_ui.db.bulk import save_fields
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.traces.models import Capture, CaptureStatus
 from tracing_ui.traces.status import conversation_status
@@ -60,7 +61,7 @@ def advance_run(run_id: UUID) -> None:
         if not run.conversations.filter(capture_status=CaptureStatus.COLLECTING).exists():
             run.collected_at, run.revision = now(), run.revision + 1
             _announce(run.pk)
-        run.save(update_fields=["status", "collected_at", "revision"])
+        save_fields(run, "status", "collected_at", "revision")
 
 
 def mark_running(run: Run) -> None:
@@ -85,7 +86,7 @@ def cancel_run(run_id: UUID) -> None:
         playing = Q(status__in=[Run.Status.QUEUED, Run.Status.RUNNING, Run.Status.COLLECTING])
         if run := Run.objects.select_for_update(no_key=True).filter(playing, pk=run_id).first():
             run.status = Run.Status.CANCELLED
-            run.save(update_fields=["status"])
+            save_fields(run, "status")
             run.conversations.filter(status=Status.QUEUED).update(
                 status=Status.ENDED,
                 end_reason=Conversation.EndReason.CANCELLED,
@@ -100,7 +101,7 @@ def tally_captures(conversation: Conversation) -> None:
     statuses = [status for status, _ in turns]
     conversation.capture_status = conversation_status(statuses) if turns else unplayed_capture_status(conversation.run)
     conversation.call_count = sum(count for _, count in turns)
-    conversation.save(update_fields=["capture_status", "call_count"])
+    save_fields(conversation, "capture_status", "call_count")
 
 
 def follow_captures(captures: Sequence[Capture], **_: Any) -> None:

@@ -8,6 +8,7 @@ from django.utils.timezone import now
 
 from simulations.runs.models import Conversation, Turn
 from simulations.runs.progress import advance_run, mark_running, tally_captures
+from tracing_ui.db.bulk import save_fields
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.dialects.calls import Call
 from tracing_ui.traces.captures import Subject, Window, open_capture, start_window
@@ -42,7 +43,7 @@ def begin_turn(conversation: Conversation, user_message: str) -> Turn:
         conversation.turn_count = number
         if capture.traced:
             conversation.capture_status = CaptureStatus.COLLECTING
-        conversation.save(update_fields=["turn_count", "capture_status"] if capture.traced else ["turn_count"])
+        save_fields(conversation, "turn_count", *["capture_status"] * capture.traced)
         mark_running(conversation.run)
         return Turn.objects.create(
             organization=conversation.organization,
@@ -60,7 +61,7 @@ def finish_turn(turn: Turn, answer: Answer) -> bool:
             return False
         turn.agent, turn.data, turn.details, turn.error = answer.text, answer.data, dict(answer.details), answer.error
         turn.latency_ms = None if answer.interrupted else (now() - turn.created_at).total_seconds() * 1000
-        turn.save(update_fields=["agent", "data", "details", "error", "latency_ms"])
+        save_fields(turn, "agent", "data", "details", "error", "latency_ms")
     return True
 
 

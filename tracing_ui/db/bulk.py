@@ -1,4 +1,4 @@
-"""Writes of many rows, where Django would spend more on building the statement than the database on running it."""
+"""Frequent writes, where Django would spend more on building the statement than the database on running it."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -56,3 +56,8 @@ def update_rows(model: type[models.Model], names: Sequence[str], instances: Iter
     with database.cursor() as cursor:
         statement = f"UPDATE {quote(model._meta.db_table)} SET {', '.join(changes)} WHERE {match}"
         cursor.executemany(statement, _rows(fields, list(instances)))
+
+
+def save_fields(instance: models.Model, *names: str) -> None:
+    """Like `save(update_fields=names)`."""
+    update_rows(type(instance), names, [instance])

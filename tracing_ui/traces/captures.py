@@ -11,6 +11,7 @@ from django.utils.timezone import now
 
 from tracing_ui.accounts.models import Organization
 from tracing_ui.background.queues import enqueue
+from tracing_ui.db.bulk import save_fields
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.dialects.calls import Call
 from tracing_ui.otlp.masking import mask
@@ -78,7 +79,7 @@ def start_window(capture_id: UUID, *, reported: Sequence[Call] | None = None, in
         if interrupted and capture.traced:
             capture.marks.append("interrupted")
         capture.closed = not capture.traced and reported is None
-        capture.save(update_fields=WINDOW_FIELDS)
+        save_fields(capture, *WINDOW_FIELDS)
         if reported is not None or capture.finish_early:
             enqueue(tasks.settle_capture, str(capture.pk))
         if capture.traced:

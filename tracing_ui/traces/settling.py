@@ -12,6 +12,7 @@ from django.dispatch import Signal
 from django.utils.timezone import now
 
 from tracing_ui.background.downtime import was_down
+from tracing_ui.db.bulk import save_fields
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.dialects.calls import Call, ModelCall
 from tracing_ui.dialects.turns import Reading, read_turn
@@ -71,7 +72,7 @@ def _store(capture: Capture, derived: Derived) -> bool:
     capture.call_count = len(reading.calls)
     capture.lost_span_ids = derived.lost_span_ids
     capture.derived_revision = derived.revision
-    capture.save(update_fields=DERIVED_FIELDS)
+    save_fields(capture, *DERIVED_FIELDS)
 
     # A trace that was kept before it was linked has calls of its own, which the capture takes over.
     old = ToolCall.objects.filter(Q(capture=capture) | Q(trace__in=list(derived.traces.values())))
@@ -126,11 +127,11 @@ def _close_if_due(capture: Capture, group: Sequence[Capture]) -> datetime | None
             # Exporters retry, so the window is given once more.
             capture.marks.append("downtime")
             capture.closes_at = now() + timedelta(seconds=capture.wait_seconds)
-            capture.save(update_fields=["marks", "closes_at"])
+            save_fields(capture, "marks", "closes_at")
             return capture.closes_at
     capture.closed, capture.closes_at = True, due
     capture.marks += [] if whole else _suspects(capture)
-    capture.save(update_fields=["closed", "closes_at", "marks"])
+    save_fields(capture, "closed", "closes_at", "marks")
     return None
 
 
@@ -141,7 +142,7 @@ def _restate(group: Sequence[Capture]) -> bool:
         state = _status(capture, group, closed=capture.closed)
         if capture.revision == capture.derived_revision and state != (capture.status, capture.notice_codes):
             capture.status, capture.notice_codes = state
-            capture.save(update_fields=["status", "notice_codes"])
+            save_fields(capture, "status", "notice_codes")
             changed = True
     return changed
 
@@ -162,7 +163,7 @@ def settle(capture_id: UUID | str) -> datetime | None:
         changed, again = False, None
         if capture.spans_deleted:
             capture.derived_revision = capture.revision
-            capture.save(update_fields=["derived_revision"])
+            save_fields(capture, "derived_revision")
         elif derived and derived.revision > capture.derived_revision:
             changed = _store(capture, derived)
         # Spans that came since the reading have sent a task of their own, which will close it.

@@ -1,7 +1,6 @@
 """Reads kept traces: what their list shows, and the calls of those that belong to no turn."""
 
-import threading
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from tracing_ui.db.bulk import update_rows
@@ -13,11 +12,8 @@ from tracing_ui.traces.models import ToolCall, Trace
 from tracing_ui.traces.storage import load_spans
 
 SUMMARY_FIELDS = ("stale", "failed", "thread_id", "preview", "span_names", "call_count", "tokens", "roles")
-BATCH_TRACES, BATCH_BYTES = 200, 8 * 2**20
+BATCH_BYTES = 8 * 2**20
 MAX_TOKENS = 2**62
-
-_waiting: deque[int] = deque()
-_deriving = threading.Lock()
 
 
 def _batches(traces: Sequence[Trace]) -> Iterator[list[Trace]]:
@@ -73,16 +69,7 @@ def _derive(traces: Sequence[Trace]) -> None:
 
 
 def derive_traces(trace_pks: Sequence[int]) -> None:
-    """Safe to run twice. If another thread is at it, that one takes these traces too.
-
-    Threads would gain nothing here, and a backlog that held them all would delay the closing of windows.
-    """
-    _waiting.extend(trace_pks)
-    while _waiting and _deriving.acquire(blocking=False):
-        try:
-            taken = [_waiting.popleft() for _ in range(min(len(_waiting), BATCH_TRACES))]
-            stale = Trace.objects.filter(pk__in=taken, stale=True).only("organization", "otlp_id", "byte_count")
-            for batch in _batches(list(stale)):
-                _derive(batch)
-        finally:
-            _deriving.release()
+    """Safe to run twice."""
+    stale = Trace.objects.filter(pk__in=trace_pks, stale=True).only("organization", "otlp_id", "byte_count")
+    for batch in _batches(list(stale)):
+        _derive(batch)

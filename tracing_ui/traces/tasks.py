@@ -5,6 +5,7 @@ from celery import shared_task
 from django.db.models import F
 from django.utils.timezone import now
 
+from tracing_ui.background.backlog import Backlog
 from tracing_ui.background.queues import SWEEP_SECONDS, enqueue
 from tracing_ui.traces import holding, settling, summaries
 from tracing_ui.traces.models import Capture, Trace
@@ -12,15 +13,23 @@ from tracing_ui.traces.models import Capture, Trace
 SWEEP_BATCH = 500
 
 
+def _settle(capture_ids: list[str]) -> None:
+    for capture_id in capture_ids:
+        if again := settling.settle(capture_id):
+            enqueue(settle_capture, capture_id, countdown=max(0, (again - now()).total_seconds()))
+
+
+_captures, _traces = Backlog(_settle, batch=1), Backlog(summaries.derive_traces, batch=200)
+
+
 @shared_task
 def settle_capture(capture_id: str) -> None:
-    if again := settling.settle(capture_id):
-        enqueue(settle_capture, capture_id, countdown=max(0, (again - now()).total_seconds()))
+    _captures.add([capture_id])
 
 
 @shared_task
 def derive_traces(trace_pks: list[int]) -> None:
-    summaries.derive_traces(trace_pks)
+    _traces.add(trace_pks)
 
 
 @shared_task
