@@ -1,4 +1,5 @@
 import pytest
+from django.utils.timezone import now
 
 from tests.servers import scripted_agent
 from tests.support.spans import export, sent_context, start_simulation, transcripts, turn_spans
@@ -63,6 +64,15 @@ def test_one_web_process_covers_for_another(worker, web_process, turn):
 
 
 def test_a_failure_to_store_counts_though_another_process_is_well(worker, web_process, turn):
-    web_process.note_failure()
+    web_process.note_failure(now())
     serve(worker, 2 * WAIT + 2, web_process, Witness())
+    assert turn[1]() == ("missing", ["no_traces", "downtime"])
+
+
+def test_a_failure_that_shows_after_the_window_counts_from_its_start(worker, web_process, turn):
+    serve(worker, WAIT - 2, web_process)
+    began = now()
+    worker.clock.shift(6)
+    web_process.note_failure(began)
+    serve(worker, 2 * WAIT, web_process)
     assert turn[1]() == ("missing", ["no_traces", "downtime"])

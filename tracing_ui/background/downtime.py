@@ -22,12 +22,12 @@ class Witness:
         self.failing_since: datetime | None = None
         self.cannot_write = False
 
-    def note_failure(self) -> None:
-        """Spans could not be stored. Neither can this fact, until a later `record`."""
-        self.failing_since = self.failing_since or now()
+    def note_failure(self, since: datetime) -> None:
+        """A write that began then has failed, perhaps after a long wait. This is stored by a later `record`."""
+        self.failing_since = min(self.failing_since or since, since)
 
     def record(self) -> None:
-        failing_since, self.failing_since = self.failing_since, None
+        began, failing_since, self.failing_since = now(), self.failing_since, None
         try:
             with write_transaction():
                 moment = now()
@@ -37,7 +37,7 @@ class Witness:
                     Spell.objects.filter(until__lt=moment - MEMORY).delete()
                     self.spell = Spell.objects.create(since=moment, until=moment).pk
         except Exception:
-            self.failing_since = failing_since or self.failing_since or now()
+            self.note_failure(failing_since or began)
             self.cannot_write = True
             raise
         self.cannot_write = False

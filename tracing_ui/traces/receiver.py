@@ -9,6 +9,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
+from django.utils.timezone import now
 from django.views.decorators.csrf import csrf_exempt
 
 from tracing_ui.accounts.keys import find_key, presented_secret
@@ -94,12 +95,13 @@ def _refusal(media: replies.Media, refused: Refused) -> HttpResponse:
 @login_not_required
 def receive_traces(request: HttpRequest) -> HttpResponse:
     media: replies.Media = "json" if _is_json(request.headers) or request.method == "GET" else "protobuf"
+    began = now()
     try:
         receipt = _receive(request)
     except Refused as refused:
         return _refusal(media, refused)
     except (Error, OSError) as error:
-        witness.note_failure()
+        witness.note_failure(began)
         logger.error("Spans could not be stored: %s", error)
         return _refusal(media, Refused(503, "The spans could not be stored. Send them again.", retry_after=5))
     return HttpResponse(replies.success(media, receipt.refused, receipt.reason), replies.CONTENT_TYPES[media])
