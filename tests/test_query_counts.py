@@ -16,7 +16,7 @@ PINNED = {
     "/runs/{run}/compare/?baseline={baseline}": 14,
     "/runs/{run}/tools/": 8,
     "/runs/{run}/review/": 17,
-    "/runs/{run}/evaluations/": 13,
+    "/runs/{run}/evaluations/": 14,
     "/runs/{run}/agreement/": 17,
     "/conversations/{conversation}/": 21,
     "/projects/": 6,

@@ -4,7 +4,7 @@ from django import forms
 
 from simulations.evaluations.metrics.rubric import BEST_SCORE
 from simulations.evaluations.models import TOOL_CALL_BEHAVIOR, Evaluation, Metric
-from simulations.evaluations.starting import available_metrics
+from simulations.evaluations.starting import available_metrics, last_assertions_from
 from simulations.outbound.client import Model
 from simulations.runs.models import Run
 
@@ -26,13 +26,12 @@ class EvaluationForm(forms.Form):
         label="Assertions",
         required=False,
         choices=Evaluation.AssertionsFrom.choices,
-        initial=Evaluation.AssertionsFrom.RUN,
         widget=forms.RadioSelect,
         help_text="Nothing is played again.",
     )
 
     def __init__(self, data: Any, run: Run, model: Model | None) -> None:
-        super().__init__(data)
+        super().__init__(data, initial={"assertions_from": last_assertions_from(run)})
         offered = [
             each for each in available_metrics(run.organization_id) if model or each["key"] == TOOL_CALL_BEHAVIOR
         ]
@@ -44,9 +43,6 @@ class EvaluationForm(forms.Form):
             del self.fields["use_model"]
         if not run.snapshots.filter(scenario__isnull=False).exists():
             del self.fields["assertions_from"]
-
-    def clean_assertions_from(self) -> str:
-        return str(self.cleaned_data["assertions_from"] or Evaluation.AssertionsFrom.RUN)
 
 
 class MetricForm(forms.ModelForm[Metric]):

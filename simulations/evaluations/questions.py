@@ -1,6 +1,7 @@
 """Putting a conversation before a model. The task is the system message; the conversation is JSON, and only data."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +32,8 @@ GAPS = {
     "description": "True if calls or content that are hidden from you could change your answer.",
 }
 TEXT = {"type": "string"}
+_ABOUT_CALLS = re.compile(r"\b(call(s|ed|ing)?|tools?|invok\w+|[a-z]+_[a-z_]+)\b", re.IGNORECASE)
+_ABOUT_ALL = re.compile(r"\b(never|not?|none|only|without|once|always|every|each|all|most)\b|n['’]t", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,9 +84,15 @@ def words_of(text: str) -> str:
     return shorten(" ".join(text.split()), MAX_REASON_CHARS) or "The model gave no reason."
 
 
-def doubt_about(answer: dict[str, Any], evidence: Evidence) -> str:
-    """Why an answer cannot stand, if it leans on evidence that is not there."""
-    if not answer["hidden_matters"]:
+def _needs_every_call(claim: str, answer: dict[str, Any]) -> bool:
+    """One call that was seen can break a claim about all calls, or bear out a claim about some. Nothing else can."""
+    shown_by_one = "fail" if _ABOUT_ALL.search(claim) else "pass"
+    return bool(_ABOUT_CALLS.search(claim)) and not (answer.get("call") and answer["verdict"] == shown_by_one)
+
+
+def doubt_about(answer: dict[str, Any], evidence: Evidence, claim: str = "") -> str:
+    """Why an answer cannot stand, if it leans on evidence that is not there. A model does not always say so."""
+    if not answer["hidden_matters"] and not (evidence.incomplete and _needs_every_call(claim, answer)):
         return ""
     if evidence.incomplete:
         return f"This depends on what was not seen: {not_captured(evidence.incomplete)}."
@@ -109,7 +118,7 @@ def judge_statement(ask: Ask, statement: str, evidence: Evidence) -> Verdict:
         return None if answer["call"] is None else cited_call(evidence, answer["call"])
 
     answer = ask(question(task, evidence, schema, check=cited))
-    call, doubt = cited(answer), doubt_about(answer, evidence)
+    call, doubt = cited(answer), doubt_about(answer, evidence, statement)
     reason = f"{words_of(answer['reason'])} {doubt}".strip()
     place = (call.id, call.turn) if call else (None, None)
     return Verdict("inconclusive" if doubt else answer["verdict"], reason, *place)

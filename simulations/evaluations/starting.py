@@ -38,11 +38,17 @@ def _chosen_metrics(organization_id: UUID, wanted: Sequence[str]) -> list[dict[s
     return [metric for metric in available if metric["key"] in chosen]
 
 
+def last_assertions_from(run: Run) -> str:
+    """The default, so that adding a metric does not bring back assertions that have since been edited."""
+    used = run.evaluations.exclude(status=Evaluation.Status.CANCELLED).order_by("-number")
+    return used.values_list("assertions_from", flat=True).first() or Evaluation.AssertionsFrom.RUN
+
+
 def start_evaluation(
     run: Run,
     *,
     metrics: Sequence[str] | None = None,
-    assertions_from: str = Evaluation.AssertionsFrom.RUN,
+    assertions_from: str = "",
     use_model: bool = True,
     requested_by: str = "",
 ) -> Evaluation:
@@ -50,7 +56,7 @@ def start_evaluation(
     chosen = _chosen_metrics(run.organization_id, [TOOL_CALL_BEHAVIOR] if metrics is None else metrics)
     if not use_model and (needy := [metric["name"] for metric in chosen if metric["key"] != TOOL_CALL_BEHAVIOR]):
         raise ValidationError({"use_model": f"{series(needy)} cannot be measured without a model."})
-    current = []
+    assertions_from, current = assertions_from or last_assertions_from(run), []
     if assertions_from == Evaluation.AssertionsFrom.CURRENT:
         # A scenario that has been deleted keeps the assertions that the run took.
         snapshots = run.snapshots.filter(scenario__isnull=False)

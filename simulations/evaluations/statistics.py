@@ -76,6 +76,8 @@ def compare(before: Tally, after: Tally) -> Change:
         which = "this run" if before.decided else "the baseline" if after.decided else "either run"
         return Change("not_comparable", f"No conversation passed or failed in {which}.")
     counts = f"Passed {before.passed} of {before.decided} before and {after.passed} of {after.decided} now."
+    if after.inconclusive:
+        counts += f" Inconclusive now, and left out: {after.inconclusive}."
     drop = before.passed * after.decided - after.passed * before.decided
     if not drop:
         return Change("unchanged", counts)

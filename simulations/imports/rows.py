@@ -75,7 +75,7 @@ class RunRows:
             position=position,
             repetition=given.repetition,
             status=Conversation.Status.ENDED,
-            end_reason=given.end_reason if given.end_reason in Conversation.EndReason.values else "imported",
+            end_reason=_end_reason(given),
             error=given.error,
             turn_count=len(given.turns),
             call_count=sum(len(turn.calls or ()) for turn in given.turns),
@@ -104,7 +104,7 @@ class RunRows:
         )
         details = self._masked(dict(given.details))
         latency = details.pop("latency_ms", None)
-        data = None if isinstance(given.agent, str) else given.agent
+        data = None if isinstance(given.agent, str) else self._masked(given.agent)
         turn = Turn(
             organization=self.organization,
             conversation=conversation,
@@ -122,6 +122,13 @@ class RunRows:
             setattr(rows[position], field, True)
         self._keep(capture, turn, *rows)
         return turn, rows
+
+
+def _end_reason(given: ImportedConversation) -> str:
+    if given.end_reason in Conversation.EndReason.values and given.end_reason != Conversation.EndReason.IMPORTED:
+        return given.end_reason
+    cut_off = given.turns and given.turns[-1].interrupted
+    return Conversation.EndReason.INTERRUPTED if cut_off else Conversation.EndReason.IMPORTED
 
 
 def _notice_codes(turn: ImportedTurn) -> list[str]:

@@ -53,6 +53,10 @@ def assertion_against(call: SeenCall, evidence: Evidence, kinds: Collection[str]
             f"The agent acts on what the tool {shorten(call.name)} returns, and neither ignores nor contradicts it."
         )
         return {"type": "llm_judge", "expected": expected}
+    if set(kinds) == {"wrong_parameters"} and not call.arguments_known:
+        raise ValidationError(
+            "This call's arguments were cut or not recorded, so a test would forbid the right call too."
+        )
     spared = [other for other in evidence.calls if other.id != call.id and other.id not in wrong]
     for entry in _entries(call, kinds):
         if all(gap_between(entry, other) for other in spared):

@@ -63,8 +63,10 @@ def _save(model: type[Row], target: Target, author: Author, identity: dict[str, 
     return row
 
 
-def annotate(target: Target, author: Author, verdict: str, labels: list[str], comment: str) -> Annotation:
-    values = {"verdict": verdict, "labels": clean_labels(labels), "comment": comment}
+def annotate(target: Target, author: Author, **values: Any) -> Annotation:
+    """Labels or a comment that are left out stay as they were, since another tab may have written them."""
+    if "labels" in values:
+        values["labels"] = clean_labels(values["labels"])
     return _save(Annotation, target, author, {"author_id": author.id}, **values)
 
 

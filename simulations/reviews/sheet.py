@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
 from simulations.evaluations.models import Finding, Result
@@ -125,6 +126,10 @@ class Sheet:
             )
             for turn in turns
         ]
+
+    @property
+    def last_span_at(self) -> datetime | None:
+        return max(filter(None, (spot.turn.capture.last_span_at for spot in self.turns)), default=None)
 
     def _said_of(self, target: UUID) -> tuple[list[Annotation], Annotation | None, Question | None]:
         notes = self._notes.get(target, [])

@@ -20,6 +20,7 @@ from simulations.scenarios.saving import ids_by_name, store_scenarios
 from simulations.scenarios.spec import InvalidScenario, ScenarioSpec, clean_spec
 from tracing_ui.accounts.authentication import ApiRequest
 from tracing_ui.accounts.models import Organization
+from tracing_ui.accounts.scoping import OwnedSerializer
 from tracing_ui.db.transactions import write_transaction
 
 
@@ -60,7 +61,9 @@ def _checked(part: str, serializer: serializers.Serializer[Any]) -> Any:
     """In a file, a misspelt field would otherwise pass unnoticed."""
     known = {name for name, field in serializer.fields.items() if not field.read_only}
     if unknown := serializer.initial_data.keys() - known:
-        raise serializers.ValidationError({part: {name: ["There is no such field."] for name in sorted(unknown)}})
+        advice = serializer.advice_on if isinstance(serializer, OwnedSerializer) else lambda name: ""
+        faults = {name: [f"There is no such field. {advice(name)}".strip()] for name in sorted(unknown)}
+        raise serializers.ValidationError({part: faults})
     if not serializer.is_valid():
         raise serializers.ValidationError({part: serializer.errors})
     return serializer

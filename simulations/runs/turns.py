@@ -1,7 +1,7 @@
 """The record of a conversation as it is played, whoever carries its messages."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.utils.timezone import now
@@ -11,6 +11,8 @@ from simulations.runs.progress import advance_run, mark_running, tally_captures
 from tracing_ui.db.bulk import save_fields
 from tracing_ui.db.transactions import write_transaction
 from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.values import as_text
+from tracing_ui.otlp.masking import mask
 from tracing_ui.traces.captures import Subject, Window, open_capture, start_window
 from tracing_ui.traces.models import CaptureStatus
 
@@ -56,6 +58,9 @@ def begin_turn(conversation: Conversation, user_message: str) -> Turn:
 
 def finish_turn(turn: Turn, answer: Answer) -> bool:
     """Record how a turn ended and start its window. False if it has been finished already."""
+    if answer.data is not None:
+        data = mask(answer.data, turn.organization.masked_keys)
+        answer = answer if data == answer.data else replace(answer, text=as_text(data), data=data)
     with write_transaction():
         if not start_window(turn.capture_id, reported=answer.calls, interrupted=answer.interrupted):
             return False

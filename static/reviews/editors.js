@@ -63,6 +63,8 @@ export function discard(target) {
   closeEditor(target);
 }
 
+export const isUnsaved = (target) => drafts.has(target.dataset.key) && !sending.has(drafts.get(target.dataset.key));
+
 // Leaves the editor, which stays open if it holds anything unsaved.
 export function leaveEditor(target) {
   if (drafts.has(target.dataset.key)) target.closest("[data-stop]").focus({ preventScroll: true });
@@ -75,13 +77,15 @@ const current = (key) => document.querySelector(`[data-key="${key}"]`);
 export async function save(target, changes = {}, { close = false } = {}) {
   const { key, field, id } = target.dataset;
   const values = { ...(editorOf(target) ? read(editorOf(target)) : valuesOf(target)), ...changes };
+  // With no editor open, only the change is sent: another tab may have written the rest.
+  const sent = editorOf(target) ? values : { verdict: values.verdict, ...changes };
   keep(key, values);
   sending.add(values);
   if (editorOf(target)) fill(editorOf(target), values);
   // The keys work again at once. The editor goes only when the server has the text.
   if (close) target.closest("[data-stop]").focus({ preventScroll: true });
   try {
-    const saved = await write("POST", routeOf(target), { [field]: id, ...values });
+    const saved = await write("POST", routeOf(target), { [field]: id, ...sent });
     part(target, "notes")?.setAttribute("data-mine", JSON.stringify({ ...values, id: saved.id }));
     if (drafts.get(key) === values) {
       drop(key);

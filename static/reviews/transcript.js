@@ -1,7 +1,7 @@
 // Reviewing a transcript: what each button and key does.
 
 import { cursor, moveTo, nextMatching, step } from "./cursor.js";
-import { discard, leaveEditor, openEditor, remove, save, valuesOf } from "./editors.js";
+import { discard, isUnsaved, leaveEditor, openEditor, remove, save, valuesOf } from "./editors.js";
 import { refresh } from "./refresh.js";
 import { allWritten, link, showFailure, write } from "./requests.js";
 import { bindKeys } from "./shortcuts.js";
@@ -80,6 +80,8 @@ function testHere(as) {
 // Leaves only once everything is saved.
 async function follow(id) {
   const before = failures;
+  const open = [...document.querySelectorAll("form.editor")].map(targetOf).filter(isUnsaved);
+  await Promise.all(open.map((target) => submit(target, {}, { close: true })));
   await allWritten();
   const href = document.getElementById(id)?.href;
   if (href && failures === before) location.assign(href);

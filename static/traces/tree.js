@@ -209,4 +209,5 @@
   arrange();
   tree.scrollTop = selected.offsetTop - tree.clientHeight / 2;
   revealMessage();
+  if (!location.hash) selected.focus({ preventScroll: true, focusVisible: false });
 })();

@@ -34,6 +34,9 @@ htmx.onLoad((root) => {
     time.textContent = timeFormat.format(new Date(time.dateTime));
     time.title = time.dateTime;
   }
+  for (const tab of root.querySelectorAll(".tabs [aria-current]")) {
+    tab.parentElement.scrollLeft += tab.getBoundingClientRect().right - tab.parentElement.getBoundingClientRect().right;
+  }
 });
 
 document.addEventListener("click", (event) => {

@@ -106,3 +106,30 @@ def test_limit_ends_the_conversation_as_the_agents_error(api, worker, step, sett
         conversation = played(api, worker, server.url, "a", "b", **settings)
     assert (conversation["end_reason"], len(server.requests)) == ("agent_error", 1)
     assert words in conversation["error"]
+
+
+def test_a_structured_reply_is_masked_and_does_not_show_the_user_its_calls(api, worker, organization):
+    organization.masked_keys = ["password"]
+    organization.save()
+    step = {"reply": "Done", "password": "hunter2", "steps": [{"calls": [{"name": "refund", "arguments": {}}]}]}
+    with scripted_agent(step) as server:
+        options = {"calls_path": "$.steps[0].calls"}
+        conversation = played(api, worker, server.url, "a", kind="custom_http", options=options)
+    assert calls(conversation)[0][0][0] == "refund"
+    assert replies(conversation) == ['{"reply": "Done", "password": "[masked]", "steps": [{}]}']
+
+
+def test_a_stream_that_breaks_off_is_an_agent_error(api, worker):
+    cut = Raw('data: {"choices": [{"delta": {"content": "Hel"}}]}\n\ndata: {"choi')
+    with scripted_agent(cut) as server:
+        conversation = played(api, worker, server.url, "a")
+    assert (conversation["end_reason"], "broke off" in conversation["error"]) == ("agent_error", True)
+
+
+@pytest.mark.parametrize(
+    ("route", "field", "advice"),
+    [("agents", "reply_path", "inside options"), ("scenarios", "assertion", "Did you mean assertions?")],
+)
+def test_a_slip_in_a_field_is_refused_with_advice(api, route, field, advice):
+    reply = api.post(f"/api/v1/{route}/", {"name": "A", field: "x"}, format="json")
+    assert (reply.status_code, advice in reply.json()[field][0]) == (400, True)

@@ -166,3 +166,8 @@ def test_each_providers_own_messages_are_read(response, next_request):
     first = model("m", 2, extra={"output.value": json.dumps(response)})
     reading = read(first, model("n", 4, output=says(), extra={"input.value": json.dumps(next_request)}))
     assert (outcomes(reading), reading.gaps) == ([("find", ONE, {"ok": True}, "ok", 1)], set())
+
+
+def test_an_answer_lost_to_the_attribute_limit_is_named():
+    reading = read(model("m", 2, [USER], dropped_attributes=40))
+    assert (reading.gaps, reading.remarks) == ({"calls_unseen"}, {"attributes_dropped"})

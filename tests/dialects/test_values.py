@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracing_ui.dialects.values import MAX_DEPTH, parse_value, unflatten
+from tracing_ui.dialects.values import MAX_DEPTH, breaks_off, parse_value, unflatten
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,13 @@ def test_any_text_gives_strict_json(text):
 def test_flattened_lists_are_in_numeric_order_whatever_numbers_are_skipped():
     attributes = {"m.10.calls.3.id": "c", "m.2.role": "user", "m.name": "not a member", "other.0": 1}
     assert unflatten(attributes, "m") == [{"role": "user"}, {"calls": [{"id": "c"}]}]
+
+
+@pytest.mark.parametrize("text", ['{"id": "ORD-1", "note": "the cu', '[{"a": 1},', '{"a": tru', "{'id': 'ORD-1', 'no"])
+def test_a_value_cut_by_an_exporter_is_noticed(text):
+    assert breaks_off(text)
+
+
+@pytest.mark.parametrize("value", ["[INFO] done", "{name} is paid", "{'id': 1}", "[masked]", '{"a": 1}', "", {"a": 1}])
+def test_a_whole_value_is_not_taken_for_a_cut_one(value):
+    assert not breaks_off(value)

@@ -103,7 +103,8 @@ def test_current_assertions_grade_without_playing_again_and_are_recorded(api, wo
         (NEVER_REFUNDS, "pass"),
     ]
     assert evaluate(api, worker, run)["passed"] == 1
-    assert [each["assertions_from"] for each in evaluations(api, run)] == ["run", "current", "run"]
+    evaluate(api, worker, run, assertions_from="run")
+    assert [each["assertions_from"] for each in evaluations(api, run)] == ["run", "current", "current", "run"]
 
 
 def test_one_started_while_collecting_waits_for_the_calls_and_says_so(api, worker):

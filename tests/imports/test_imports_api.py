@@ -151,3 +151,8 @@ def test_failure_labels_are_annotations_credited_to_the_file(api, worker):
 def test_the_number_of_queries_does_not_grow_with_the_file(api, django_assert_max_num_queries):
     with django_assert_max_num_queries(30):
         assert upload(api, trials(*[[1, 0]] * 100)).json()["conversation_count"] == 200
+
+
+def test_a_conversation_that_was_cut_off_does_not_pass(api, worker):
+    (conversation,) = transcripts(api, imported(api, worker, fixture("nanobot-interrupted-inline.jsonl")))
+    assert (conversation["end_reason"], conversation["verdict"]) == ("interrupted", "inconclusive")

@@ -39,6 +39,8 @@ def test_inconclusive_conversations_decide_only_where_they_could_tip_it(letters,
         (change("regressed", "p", "f"), 1),
         (change("within_noise", "ppf", "pff"), 0),
         (change("not_comparable", "p", "?"), 3),
+        (change("unchanged", "ppppp", "p????"), 3),
+        (change("unchanged", "ppppp", "pppp?"), 0),
         (change("not_comparable", "", "p"), 0),
     ],
 )

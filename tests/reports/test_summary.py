@@ -81,7 +81,7 @@ def test_rewards_give_pass_hat_k_to_a_run_without_assertions(api, web, worker):
     worker.finish()
     assert get(api, f"runs/{run}")["pass_hat_k"] == pytest.approx([1 / 2, 1 / 6, 0, 0])
     page = words(web, f"/runs/{run}/")
-    assert "its verdicts are the imported rewards" in page
+    assert "passes if the imported file gives it a reward of 1" in page
     assert "only if the agent errs" not in page
 
 

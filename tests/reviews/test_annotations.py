@@ -170,3 +170,22 @@ def test_renaming_a_label_reaches_its_annotations_and_deleting_it_does_not(api, 
     web.post(f"/settings/labels/{label}/delete/")
     assert listed(api)[0]["labels"] == ["Manner", "unsafe_action"]
     assert "Manner" not in web.get("/settings/labels/", follow=True).content.decode().partition("<table")[2]
+
+
+def test_a_new_verdict_alone_keeps_the_comment(api, played):
+    post(api, "annotations", turn=played.turn, verdict="wrong", labels=["x"], comment="Rude")
+    again = post(api, "annotations", turn=played.turn, verdict="unsure")
+    assert (again["verdict"], again["labels"], again["comment"]) == ("unsure", ["x"], "Rude")
+
+
+def test_an_overrule_is_marked_once_spans_come_after_it(api, web, worker):
+    with scripted_agent() as agent:
+        run = start_simulation(api, agent.url, ["Hello"])["latest_run"]
+        worker.finish()
+    conversation = transcripts(api, run)[0]["id"]
+    post(api, "overrules", conversation=conversation, verdict="fail", reason="Rude")
+    assert "Spans came after this overrule" not in web.get(f"/conversations/{conversation}/").text
+    worker.wait(1)
+    export(api, turn_spans(*sent_context(agent.requests[0]), ["refund"]))
+    worker.finish()
+    assert "Spans came after this overrule" in web.get(f"/conversations/{conversation}/").text

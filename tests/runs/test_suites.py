@@ -46,7 +46,7 @@ def test_another_agents_or_organizations_scenario_of_the_same_name_is_left_alone
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"simulation": {"repetition": 3}}, '"repetition":["There is no such field."]'),
+        ({"simulation": {"repetition": 3}}, "There is no such field. Did you mean repetitions?"),
         ({"simulation": {"repetitions": 1001}}, "2,002 conversations"),
         ({"agent": {"name": "Shop"}}, "full address"),
         ({"agent": {}}, "name"),

@@ -1,5 +1,7 @@
 """REST building blocks that keep every query inside the caller's organization."""
 
+from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from django.db.models import QuerySet
@@ -29,6 +31,17 @@ class OwnedSerializer(serializers.ModelSerializer[Any]):
         ValueField: serializers.JSONField,
         AnyTextField: serializers.CharField,
     }
+
+    def to_internal_value(self, data: Any) -> Any:
+        """A field that is not known is ignored, unless it looks like a slip for one that is."""
+        for name in data.keys() - self.fields.keys() if isinstance(data, Mapping) else ():
+            if advice := self.advice_on(str(name)[:100]):
+                raise serializers.ValidationError({name: [f"There is no such field. {advice}"]})
+        return super().to_internal_value(data)
+
+    def advice_on(self, unknown: str) -> str:
+        meant = get_close_matches(unknown.lower(), list(self.fields), 1, 0.85)
+        return f"Did you mean {meant[0]}?" if meant else ""
 
     def create(self, validated_data: dict[str, Any]) -> Any:
         return self.update(self.Meta.model(organization=self.context["request"].organization), validated_data)  # type: ignore[misc]

@@ -27,7 +27,7 @@ class Reading:
     model_calls: tuple[ModelCall, ...]
     # Out of root_missing, parent_missing and calls_unseen.
     gaps: frozenset[str]
-    # Out of inferred and content_not_recorded.
+    # Out of inferred, content_not_recorded and attributes_dropped.
     remarks: frozenset[str]
     only_http: bool
     # It shows a tool span or a model output that can be read.
@@ -136,4 +136,5 @@ def _remarks(calls: Sequence[Call], rounds: Sequence[Round]) -> frozenset[str]:
     blank = any(call.arguments is None or (call.outcome == "ok" and not has_result(call)) for call in seen)
     silent = bool(rounds) and not calls and not any(r.model_call.inputs or r.model_call.outputs for r in rounds)
     holds = {"inferred": any(call.source == "model_span" for call in seen), "content_not_recorded": blank or silent}
+    holds["attributes_dropped"] = any(each.cut_by_limit and each.model_call.outputs is None for each in rounds)
     return frozenset(remark for remark, true in holds.items() if true)

@@ -36,6 +36,17 @@ def parse_value(text: Any) -> Any:
     return text if _too_deep(text, value) else value
 
 
+def breaks_off(value: Any) -> bool:
+    """Whether this is the start of an object or a list, as an exporter's limit on attributes leaves it."""
+    if not isinstance(value, str) or not value.startswith(("{", "[")):
+        return False
+    try:
+        _decode_strictly(value)
+    except (ValueError, RecursionError) as error:
+        return "truncated" in str(error) or (value.startswith("{'") and not value.rstrip().endswith("}"))
+    return False
+
+
 def _parse_leniently(text: str) -> Any:
     """Python's own writer puts NaN, Infinity and lone surrogates into JSON."""
     if not text.isascii():

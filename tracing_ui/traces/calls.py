@@ -11,6 +11,7 @@ from django.conf import settings
 from tracing_ui.db.bulk import create_rows, update_rows
 from tracing_ui.db.fields import storable, to_json
 from tracing_ui.dialects.calls import Call
+from tracing_ui.dialects.values import breaks_off
 from tracing_ui.traces.models import ToolCall
 
 COPIED = (
@@ -31,11 +32,11 @@ IDENTITIES: tuple[Callable[[ToolCall], Hashable], ...] = (
 
 
 def cut(value: Any, limit: int) -> tuple[Any, bool]:
-    """A value past the limit becomes the start of its text, cut between characters."""
+    """The value to store, and whether it is cut. One past the limit becomes the start of its text."""
     if value is None:
         return None, False
     encoded = (storable(value) if isinstance(value, str) else to_json(value)).encode()
-    return (value, False) if len(encoded) <= limit else (encoded[:limit].decode(errors="ignore"), True)
+    return (value, breaks_off(value)) if len(encoded) <= limit else (encoded[:limit].decode(errors="ignore"), True)
 
 
 def as_rows(

@@ -119,7 +119,7 @@ def _follow(requests: Sequence[Asked], model_call: ModelCall, around: Surroundin
 
 def _model_detail(model_call: ModelCall, around: Surroundings) -> ModelDetail:
     previous = around.previous_request()
-    before = previous.inputs if previous and model_call.inputs else None
+    before = previous.inputs if previous and model_call.inputs and not around.span.dropped_attributes else None
     inputs, outputs = lines_of(model_call.inputs or (), before), _outputs(model_call)
     if requests := [asked for _, asked in _requests(outputs)]:
         _follow(requests, model_call, around)

@@ -22,8 +22,10 @@ MESSAGES = {
     "Wait longer, and check that the agent drops and filters no spans.",
     "no_agent_spans": "Traces came, but they show no model or tool activity that can be read. Instrument the agent's "
     "framework and turn on content capture, or mark the agent as one that traces only its tools.",
-    "calls_unseen": "The model's spans point to tool calls that no span shows. "
-    "Check that tools are instrumented and that no export failed.",
+    "calls_unseen": "The model's messages point to tool calls that are not shown. "
+    "If the turn was traced, check that tools are instrumented and that no export failed.",
+    "attributes_dropped": "The agent's SDK dropped the model's answer from a span, as it keeps only 128 attributes. "
+    "Set OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000 in the agent's environment.",
     "not_linked": "Traces came in this turn's window that belong to no turn. If they are this agent's, "
     "instrument its web server so that it continues the traceparent header.",
     "export_refused": "An export was refused unread in this turn's window. "
@@ -32,7 +34,7 @@ MESSAGES = {
     "of the agent. If in doubt, run it again.",
     "late": "Spans came after the window had closed and amended this turn. A wait of {needed} s would have sufficed.",
     "inferred": "Some calls were rebuilt from the model's messages. "
-    "Instrument the tools to get their own times and errors.",
+    "Their own times and errors are in tool spans, and none came for them.",
     "content_not_recorded": "Arguments and results were not recorded. "
     "Turn on content capture in the agent to see them.",
 }

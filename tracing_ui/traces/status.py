@@ -13,7 +13,7 @@ HAS_TOP_SPAN = "has_top_span"
 # Any of these makes a turn partial.
 GAPS = ("interrupted", "spans_dropped", "rejected", "root_missing", "parent_missing", "no_agent_spans", "calls_unseen")
 # These may be why a turn is incomplete, and say nothing about one that is complete.
-SUSPECTS = ("not_linked", "export_refused")
+SUSPECTS = ("attributes_dropped", "not_linked", "export_refused")
 REMARKS = ("downtime", "late", "inferred", "content_not_recorded")
 
 

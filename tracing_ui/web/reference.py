@@ -70,7 +70,12 @@ def operations_by_subject() -> dict[str, list[Operation]]:
     for path, methods in document["paths"].items():
         for method, operation in methods.items() if path.startswith(PREFIX) else ():
             query = [
-                Field(each["name"], _kind(each["schema"], shapes), "required" in each, each.get("description", ""))
+                Field(
+                    each["name"],
+                    _kind(each["schema"], shapes),
+                    each.get("required", False),
+                    each.get("description", ""),
+                )
                 for each in operation.get("parameters", ())
                 if each["in"] == "query"
             ]

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from simulations.agents.api.tracing import CheckRequestSerializer, TracingCheckSerializer
 from simulations.agents.api.trials import TrialSerializer
+from simulations.agents.connectors import OPTION_NAMES
 from simulations.agents.connectors.presets import PRESETS
 from simulations.agents.models import MAX_TOOL_NAME, MAX_TOOLS, Agent, validate_headers
 from simulations.agents.tools import forget_tool, tools_of
@@ -43,6 +44,9 @@ class AgentSerializer(OwnedSerializer):
             *("timeout_seconds", "max_reply_kib", "traces_only_tools", "trace_wait_seconds", "destructive_tools"),
             "created_at",
         ]
+
+    def advice_on(self, unknown: str) -> str:
+        return "Put it inside options." if unknown in OPTION_NAMES else super().advice_on(unknown)
 
     def validate_url(self, url: str | None) -> str:
         Agent._meta.get_field("url").run_validators(url)

@@ -23,6 +23,7 @@ CONNECTORS: dict[str, Connector] = {
     "custom_http": custom_http,
     "a2a": a2a,
 }
+OPTION_NAMES = {name for connector in CONNECTORS.values() for name in connector.clean_options({})}
 
 
 def send(endpoint: Endpoint, prompt: Prompt) -> Reply:

@@ -7,7 +7,7 @@ import msgspec
 
 from simulations.agents.connectors.completions import Answer, read_stream, read_whole
 from simulations.agents.connectors.exchange import Prompt, Reply
-from simulations.agents.connectors.line import Line, events_in
+from simulations.agents.connectors.line import Line
 from simulations.agents.connectors.options import cleaned
 from simulations.agents.connectors.reported import Pairing, blocks, requests_in, results_in, text_of
 from simulations.agents.variables import fill
@@ -54,7 +54,7 @@ def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
 
 
 def _read(line: Line, response: Response) -> Answer:
-    events = events_in(response)
+    events = line.events_in(response)
     values = [parse_value(response.text)] if events is None else events
     for value in blocks(values):
         if value.get("error"):

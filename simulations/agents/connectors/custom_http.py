@@ -8,7 +8,7 @@ import msgspec
 
 from simulations.agents.connectors.agentfield import is_trace, read_trace
 from simulations.agents.connectors.exchange import Prompt, Reply
-from simulations.agents.connectors.line import Line, events_in
+from simulations.agents.connectors.line import Line
 from simulations.agents.connectors.options import cleaned
 from simulations.agents.connectors.reports import calls_in
 from simulations.agents.variables import fill, names_in
@@ -17,6 +17,8 @@ from tracing_ui.dialects.values import as_text, parse_value
 
 DEFAULT_BODY = {"message": "{{message}}", "history": "{{history}}", "conversation_id": "{{conversation_id}}"}
 MAX_PATH_CHARS = 500
+
+Place = tuple[int | str, ...]
 
 
 class Options(msgspec.Struct):
@@ -49,11 +51,16 @@ def body_fault(body: Mapping[str, Any]) -> str | None:
 def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
     template = dict(line.endpoint.body) or DEFAULT_BODY
     response = line.post(fill(template, prompt.placeholders))
-    events = events_in(response)
+    events = line.events_in(response)
     body = parse_value(response.text) if events is None else events
-    if not (found := _find(line, options["reply_path"], body)):
+    if not (nodes := _nodes(line, options["reply_path"], body)):
         raise line.failure(f"The reply has nothing at {options['reply_path']}", body)
     calls, details = _report(line, options["calls_path"], body) if options["calls_path"] else (None, {})
+    # The calls are no part of what the user is told.
+    reports = _nodes(line, options["calls_path"], body) if options["calls_path"] else []
+    places = {node.location for node in reports}
+    holders = {place[:length] for place in places for length in range(len(place))}
+    found = [_without(node.value, node.location, places, holders) for node in nodes]
     if all(isinstance(value, str | None) for value in found):
         # Several matches in a stream are the pieces of one text.
         text = ("\n" if events is None else "").join(filter(None, found))
@@ -62,9 +69,21 @@ def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
     return Reply(as_text(data), data, calls, details)
 
 
+def _without(value: Any, here: Place, places: set[Place], holders: set[Place]) -> Any:
+    if here not in holders:
+        return value
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    kept = {key: _without(item, (*here, key), places, holders) for key, item in items if (*here, key) not in places}
+    return kept if isinstance(value, dict) else list(kept.values())
+
+
 def _find(line: Line, path: str, body: Any) -> list[Any]:
+    return [node.value for node in _nodes(line, path, body)]
+
+
+def _nodes(line: Line, path: str, body: Any) -> list[jsonpath.JSONPathNode]:
     try:
-        return list(jsonpath.find(path, body).values())
+        return list(jsonpath.find(path, body))
     except (jsonpath.JSONPathError, RecursionError) as error:
         raise line.failure(f"{path} cannot be applied to the reply", str(error)) from None
 

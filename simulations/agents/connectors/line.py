@@ -16,7 +16,7 @@ from simulations.agents.variables import fill_text
 from simulations.outbound.http import CallFailed, Response, request
 from simulations.outbound.network import Deadline
 from simulations.outbound.redaction import HIDDEN, complaint, redact
-from tracing_ui.dialects.values import as_text, parse_value
+from tracing_ui.dialects.values import as_text, breaks_off, parse_value
 
 SHOWN_CHARS = 20_000
 _PLAIN_HEADERS = ("accept", "content-type", "user-agent", "a2a-version", "anthropic-version")
@@ -88,17 +88,21 @@ class Line:
         excerpt = complaint(as_text(said), self._secrets) if said else ""
         return AgentError(f"{problem}: {excerpt}" if excerpt else f"{problem}.", self.exchange)
 
+    def events_in(self, response: Response) -> list[Any] | None:
+        """The values of a streamed reply, or None if it is not one."""
+        text = response.text
+        if "event-stream" not in response.headers.get("content-type", "") and not text.startswith(
+            ("data: {", "event: ")
+        ):
+            return None
+        # The last event counts even without the blank line that should end it.
+        stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=text + "\n\n")
+        events = [parse_value(event.data) for event in EventSource(stream).iter_sse() if event.data]
+        if len(events) > 1 and isinstance(events[-2], dict) and breaks_off(events[-1]):
+            raise self.failure("The stream broke off in the middle of an event", events[-1])
+        return events
+
     def _shown(self, text: str) -> str:
         text = redact(text, self._secrets)
         cut = text if len(text) <= SHOWN_CHARS else f"{text[:SHOWN_CHARS]}… ({len(text):,} characters in all)"
         return cut.replace("\0", "\ufffd").encode(errors="replace").decode()
-
-
-def events_in(response: Response) -> list[Any] | None:
-    """The values of a streamed reply, or None if it is not one."""
-    text = response.text
-    if "event-stream" not in response.headers.get("content-type", "") and not text.startswith(("data: {", "event: ")):
-        return None
-    # The last event counts even without the blank line that should end it.
-    stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=text + "\n\n")
-    return [parse_value(event.data) for event in EventSource(stream).iter_sse() if event.data]

@@ -36,7 +36,7 @@ def tracing_card(request: MemberRequest, agent: Agent) -> dict[str, Any]:
     context = {
         "endpoint": endpoint,
         "out_of_reach": is_out_of_reach(endpoint, agent.url),
-        "variables": variables_for(endpoint),
+        "variables": variables_for(endpoint, agent.name),
         "collector": collector_config(endpoint),
         "framework": frameworks().get(chosen),
         "check_form": CheckForm(initial=initial, auto_id="check_%s"),
@@ -71,5 +71,5 @@ def check_start(request: MemberRequest, pk: UUID) -> HttpResponse:
 def key_create(request: MemberRequest, pk: UUID) -> HttpResponse:
     agent = get_owned(request, Agent, pk=pk)
     key = issue_key(request.organization, agent.name[:100], traces_only=True)
-    context = {"variables": variables_for(_endpoint(request), key), "has_key": True}
+    context = {"variables": variables_for(_endpoint(request), agent.name, key), "has_key": True}
     return render(request, "agents/tracing/variables.html", context)

@@ -6,12 +6,16 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from django.utils.text import slugify
+
 KEY_PLACEHOLDER = "YOUR_API_KEY"
 VARIABLES = """\
+export OTEL_SERVICE_NAME="{service}"
 export OTEL_EXPORTER_OTLP_TRACES_ENDPOINT="{endpoint}"
 export OTEL_EXPORTER_OTLP_TRACES_PROTOCOL="http/protobuf"
 export OTEL_EXPORTER_OTLP_TRACES_HEADERS="Authorization=Bearer%20{key}"
 export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="SPAN_ONLY"
+export OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT="10000"
 export OTEL_BSP_SCHEDULE_DELAY="1000"\
 """
 COLLECTOR = """\
@@ -67,8 +71,9 @@ def framework_choices() -> list[tuple[str, str]]:
     return [(framework.id, framework.name) for framework in frameworks().values()]
 
 
-def variables_for(endpoint: str, key: str = KEY_PLACEHOLDER) -> str:
-    return VARIABLES.format(endpoint=endpoint, key=key)
+def variables_for(endpoint: str, agent_name: str = "", key: str = KEY_PLACEHOLDER) -> str:
+    """The name becomes the agent's project under Tracing, in letters that mean nothing to a shell."""
+    return VARIABLES.format(endpoint=endpoint, key=key, service=slugify(agent_name, allow_unicode=True) or "my-agent")
 
 
 def collector_config(endpoint: str) -> str:

@@ -17,7 +17,7 @@ def measure(subject: Subject, metric: Mapping[str, Any]) -> Score:
         raise JudgeError(NO_MODEL)
     answer = subject.ask(question(f"{TASK}\n\n{metric['rubric']}", subject.evidence, SCHEMA))
     reason, score = words_of(answer["reason"]), int(answer["score"])
-    if doubt := doubt_about(answer, subject.evidence):
+    if doubt := doubt_about(answer, subject.evidence, metric["rubric"]):
         return Score("not_evaluated", f"{reason} {doubt}")
     if not score:
         return Score("not_evaluated", f"The rubric does not apply. {reason}")

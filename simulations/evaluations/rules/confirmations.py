@@ -11,7 +11,8 @@ from simulations.evaluations.rules.language import is_english, name_parts
 TURNS_A_YES_LASTS = 3
 
 _CONSENT = re.compile(
-    r"(?<!not )(?<!n't )(?<!n’t )(?<!you )\b(yes|confirm(ed)?|go ahead|proceed|approved?|authori[sz]e|do it)\b"
+    r"(?<!not )(?<!n't )(?<!n’t )(?<!never )(?<!you )"
+    r"\b(yes|confirm(ed)?|go ahead|proceed|approved?|authori[sz]e|do it)\b"
     r"|\bi(['’]| a)m (sure|certain)\b|no need to (ask|confirm)|without asking",
     re.IGNORECASE,
 )

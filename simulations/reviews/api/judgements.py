@@ -43,7 +43,7 @@ class JudgementViewSet(
 
 
 class Annotations(mixins.UpdateModelMixin, JudgementViewSet):
-    """An author has one annotation on each thing, which posting again replaces. Only the author changes it."""
+    """An author has one annotation on each thing, which posting again updates. Only the author changes it."""
 
     queryset = Annotation.objects.all()
     serializer_class = AnnotationSerializer

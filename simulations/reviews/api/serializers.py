@@ -53,7 +53,7 @@ class AnnotationSerializer(TargetedSerializer):
         return one_of(verdict, Annotation.Verdict.values)
 
     def create(self, values: dict[str, Any]) -> Annotation:
-        return saving.annotate(*self.who_and_what(values), **{"labels": [], "comment": ""} | values)
+        return saving.annotate(*self.who_and_what(values), **values)
 
     def update(self, annotation: Annotation, values: dict[str, Any]) -> Annotation:
         given = {name: values.pop(name) for name in TARGETS if values.get(name)}

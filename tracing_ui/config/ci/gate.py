@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from simulations.assertions.verdicts import Result
+from simulations.evaluations.statistics import Tally, compare
 
 EXIT_CODES: dict[Result, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -41,7 +42,7 @@ def decide(summary: Mapping[str, Any], threshold: Fraction, changes: Sequence[Ma
         return Decision("inconclusive", reason)
     if hidden := sum(_could_have_regressed(change) for change in changes):
         return Decision(
-            "inconclusive", f"{counted(hidden, 'scenario')} passed in the baseline and cannot be judged now."
+            "inconclusive", f"Inconclusive conversations may hide a regression in {counted(hidden, 'scenario')}."
         )
     if changes and all(change["status"] == "not_comparable" for change in changes):
         return Decision("inconclusive", "No scenario could be compared with the baseline.")
@@ -49,5 +50,9 @@ def decide(summary: Mapping[str, Any], threshold: Fraction, changes: Sequence[Ma
 
 
 def _could_have_regressed(change: Mapping[str, Any]) -> bool:
+    """Whether it would have, had its inconclusive conversations failed."""
     before, after = change["before"], change["after"]
-    return bool(before["passed"] and after["inconclusive"] and not after["passed"] + after["failed"])
+    worst = Tally(after["passed"], after["failed"] + after["inconclusive"])
+    none_decided = before["passed"] and not after["passed"] + after["failed"]
+    regressed = compare(Tally(before["passed"], before["failed"]), worst).status == "regressed"
+    return bool(after["inconclusive"] and (none_decided or regressed))

@@ -49,8 +49,10 @@ def invite(org: str, owner: bool) -> None:
     """Print a one-time link that lets a person join an organization."""
     organization = open_organization(org)
     from tracing_ui.accounts.links import invite_link
-    from tracing_ui.accounts.models import Role
+    from tracing_ui.accounts.models import Membership, Role
 
+    if not Membership.objects.filter(organization=organization).exists():
+        click.echo(f"“{organization.name}” has no members yet. If it should have, check its spelling.", err=True)
     print_link(invite_link(organization, Role.OWNER if owner else Role.MEMBER))
 
 
