@@ -34,7 +34,7 @@ htmx.onLoad((root) => {
     time.textContent = timeFormat.format(new Date(time.dateTime));
     time.title = time.dateTime;
   }
-  for (const tab of root.querySelectorAll(".tabs [aria-current]")) {
+  for (const tab of root.querySelectorAll('.tabs [aria-current="page"]')) {
     tab.parentElement.scrollLeft += tab.getBoundingClientRect().right - tab.parentElement.getBoundingClientRect().right;
   }
 });

@@ -139,3 +139,22 @@ def test_typing_outlives_an_update_a_failed_save_a_sign_out_and_a_reload(site, r
     press(page, "z")
     [saved] = eventually(lambda: site.api(f"annotations/?run={run}")["results"])
     assert (saved["verdict"], saved["comment"]) == ("wrong", "Half a thought")
+
+
+def test_moving_on_saves_an_open_comment_and_a_stale_tab_keeps_it(site, run, page):
+    def saved():
+        return [(each["verdict"], each["comment"]) for each in site.api(f"annotations/?run={run}")["results"]]
+
+    page.goto(f"/runs/{run}/review/")
+    arrive(page, "n", "Refunds unasked")
+    stale = page.context.new_page()
+    stale.goto(page.url)
+    stale.route("**/conversations/**", lambda route: route.abort())
+    press(page, "c")
+    page.keyboard.type("Rude")
+    press(page, "Escape")
+    arrive(page, "n", "Looks twice")
+    assert saved() == [("unsure", "Rude")]
+    press(stale, "w")
+    eventually(lambda: saved()[0][0] == "wrong")
+    assert saved() == [("wrong", "Rude")]
