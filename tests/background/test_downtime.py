@@ -10,6 +10,7 @@ WAIT = 10
 
 @pytest.fixture
 def web_process(worker):
+    worker.stop_clock()
     witness = Witness()
     witness.record()
     return witness

@@ -73,6 +73,10 @@ class Worker:
         while self.messages:
             self.wait(max(0, (min(message.due for message in self.messages) - now()).total_seconds()))
 
+    def stop_clock(self):
+        """From now on only `wait` moves it, so that a slow machine cannot change the outcome."""
+        self.clock.move_to(now(), tick=False)
+
     def lose_messages(self):
         self.commit()
         self.messages.clear()

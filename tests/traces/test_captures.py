@@ -65,7 +65,9 @@ def test_a_key_can_keep_all_traces(api, organization, worker):
     assert ToolCall.objects.get().name == "refund"
 
 
-def test_late_span_amends_a_closed_turn(api, turn, worker):
+def test_late_span_amends_a_closed_turn(api, open_turn, worker):
+    worker.stop_clock()
+    turn = open_turn()
     assert turn.closed() == ("missing", ["no_traces"], [])
     worker.wait(8.5)
     export(api, turn.spans("refund"))
@@ -145,6 +147,7 @@ def test_other_traffic_never_spoils_a_whole_turn(api, turn):
 
 
 def test_a_turn_may_finish_early_once_it_is_whole_and_quiet(api, open_turn, worker):
+    worker.stop_clock()
     whole, broken = open_turn(finish_early=True), open_turn(finish_early=True)
     export(api, [*whole.spans("refund"), *broken.spans("refund")[1:]])
     worker.wait(7)

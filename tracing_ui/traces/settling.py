@@ -121,7 +121,8 @@ def _close_if_due(capture: Capture, group: Sequence[Capture]) -> datetime | None
         return due if due != capture.closes_at else None
     if capture.traced and capture.reported is None and "downtime" not in capture.marks:
         down = was_down(capture.created_at, due)
-        if down is None and not whole:
+        # Spans that came late may have been waiting for us.
+        if down is None and (not whole or (capture.last_span_at or due) > due):
             return now() + WITNESS_PAUSE
         if down:
             # Exporters retry, so the window is given once more.
