@@ -67,6 +67,10 @@ def stream(*events):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if len(body) < int(self.headers.get("Content-Length", 0)):
+            # The sender was killed before it had said anything.
+            self.close_connection = True
+            return
         reply = self.server.reply_to(Received(self.command, self.path, self.headers, body))
         if reply is HANG_UP or self.server.stopping.wait(reply.delay):
             return

@@ -77,3 +77,12 @@ def test_a_failure_that_shows_after_the_window_counts_from_its_start(worker, web
     web_process.note_failure(began)
     serve(worker, 2 * WAIT, web_process)
     assert turn[1]() == ("missing", ["no_traces", "downtime"])
+
+
+def test_a_turn_that_looks_whole_still_names_a_death_before_its_last_span(api, worker, turn):
+    (top, _lost_call, model), state = turn
+    worker.wait(1)
+    serve(worker, 1, restarted := Witness())
+    export(api, [model, top])
+    serve(worker, 40, restarted)
+    assert "downtime" in state()[1]

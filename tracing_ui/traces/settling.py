@@ -121,8 +121,9 @@ def _close_if_due(capture: Capture, group: Sequence[Capture]) -> datetime | None
         return due if due != capture.closes_at else None
     if capture.traced and capture.reported is None and "downtime" not in capture.marks:
         down = was_down(capture.created_at, due)
-        # Spans that came late may have been waiting for us.
-        if down is None and (not whole or (capture.last_span_at or due) > due):
+        # A turn that looks whole can only have lost spans that were sent before its last one.
+        matters_until = min(due, capture.last_span_at or due) if whole else due
+        if down is None and (matters_until == due or was_down(capture.created_at, matters_until) is not False):
             return now() + WITNESS_PAUSE
         if down:
             # Exporters retry, so the window is given once more.
