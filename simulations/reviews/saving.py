@@ -63,11 +63,13 @@ def _save(model: type[Row], target: Target, author: Author, identity: dict[str, 
     return row
 
 
+def _cleaned(values: dict[str, Any]) -> dict[str, Any]:
+    return values | {"labels": clean_labels(values["labels"])} if "labels" in values else values
+
+
 def annotate(target: Target, author: Author, **values: Any) -> Annotation:
     """Labels or a comment that are left out stay as they were, since another tab may have written them."""
-    if "labels" in values:
-        values["labels"] = clean_labels(values["labels"])
-    return _save(Annotation, target, author, {"author_id": author.id}, **values)
+    return _save(Annotation, target, author, {"author_id": author.id}, **_cleaned(values))
 
 
 def decide(target: Target, author: Author, kind: str, accepted: bool) -> Decision:
@@ -95,8 +97,7 @@ def check_author(row: Judgement, author: Author) -> None:
 
 def edit(annotation: Annotation, author: Author, **values: Any) -> Annotation:
     check_author(annotation, author)
-    if "labels" in values:
-        values["labels"] = clean_labels(values["labels"])
+    values = _cleaned(values)
     with write_transaction():
         Annotation.objects.filter(pk=annotation.pk).update(**values, author_name=author.name, updated_at=now())
     annotation.refresh_from_db()

@@ -43,9 +43,11 @@ def begin_turn(conversation: Conversation, user_message: str) -> Turn:
         subject = subject_of(conversation, number, user_message)
         capture = open_capture(conversation.organization, subject, window if settings["capture_tool_calls"] else None)
         conversation.turn_count = number
+        changed = ["turn_count"]
         if capture.traced:
             conversation.capture_status = CaptureStatus.COLLECTING
-        save_fields(conversation, "turn_count", *["capture_status"] * capture.traced)
+            changed.append("capture_status")
+        save_fields(conversation, *changed)
         mark_running(conversation.run)
         return Turn.objects.create(
             organization=conversation.organization,

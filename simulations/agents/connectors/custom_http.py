@@ -55,9 +55,9 @@ def send(line: Line, prompt: Prompt, options: dict[str, Any]) -> Reply:
     body = parse_value(response.text) if events is None else events
     if not (nodes := _nodes(line, options["reply_path"], body)):
         raise line.failure(f"The reply has nothing at {options['reply_path']}", body)
-    calls, details = _report(line, options["calls_path"], body) if options["calls_path"] else (None, {})
-    # The calls are no part of what the user is told.
     reports = _nodes(line, options["calls_path"], body) if options["calls_path"] else []
+    calls, details = _report(line, options["calls_path"], body, reports)
+    # The calls are no part of what the user is told.
     places = {node.location for node in reports}
     holders = {place[:length] for place in places for length in range(len(place))}
     found = [_without(node.value, node.location, places, holders) for node in nodes]
@@ -77,10 +77,6 @@ def _without(value: Any, here: Place, places: set[Place], holders: set[Place]) -
     return kept if isinstance(value, dict) else list(kept.values())
 
 
-def _find(line: Line, path: str, body: Any) -> list[Any]:
-    return [node.value for node in _nodes(line, path, body)]
-
-
 def _nodes(line: Line, path: str, body: Any) -> list[jsonpath.JSONPathNode]:
     try:
         return list(jsonpath.find(path, body))
@@ -88,12 +84,15 @@ def _nodes(line: Line, path: str, body: Any) -> list[jsonpath.JSONPathNode]:
         raise line.failure(f"{path} cannot be applied to the reply", str(error)) from None
 
 
-def _report(line: Line, path: str, body: Any) -> tuple[tuple[Call, ...] | None, dict[str, Any]]:
+def _report(
+    line: Line, path: str, body: Any, reports: list[jsonpath.JSONPathNode]
+) -> tuple[tuple[Call, ...] | None, dict[str, Any]]:
     """A missing or null report is no report. Only an empty list says that nothing was called."""
-    found = [parse_value(value) for value in _find(line, path, body) if value is not None]
+    found = [parse_value(node.value) for node in reports if node.value is not None]
     if not found:
         # `$.calls[*]` matches nothing in an empty list too.
-        listed = path.endswith("[*]") and not path.endswith("..[*]") and [] in _find(line, path[:-3], body)
+        of_a_list = path.endswith("[*]") and not path.endswith("..[*]")
+        listed = of_a_list and any(node.value == [] for node in _nodes(line, path[:-3], body))
         return () if listed else None, {}
     try:
         if all(map(is_trace, found)):
